@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(profmill VERSION 0.1.0 LANGUAGES C)
+
+option(PROFMILL_WERROR "Treat warnings as errors" OFF)
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(OpenMP REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+    capstone jansson libdeflate libelf liblz4 libmd libxxhash libzstd yaml-0.1 zlib)
+find_library(IBERTY iberty REQUIRED)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS base/*.c formats/*.c stages/*.c)
+add_library(profmill_library STATIC ${library_sources})
+target_include_directories(profmill_library PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(profmill_library PUBLIC _GNU_SOURCE)
+# A fused multiply-add would round the pre-inliner's thresholds differently on different machines.
+target_compile_options(profmill_library PUBLIC
+    -Wall -Wextra -Wconversion -Wshadow -ffp-contract=off $<$<BOOL:${PROFMILL_WERROR}>:-Werror>)
+target_link_libraries(profmill_library PUBLIC OpenMP::OpenMP_C PkgConfig::LIBRARIES ${IBERTY} m)
+
+file(GLOB_RECURSE pipeline_sources CONFIGURE_DEPENDS pipeline/*.c)
+add_executable(profmill ${pipeline_sources})
+target_compile_definitions(profmill PRIVATE PROFMILL_VERSION="${PROJECT_VERSION}")
+target_link_libraries(profmill PRIVATE profmill_library)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <stdint.h>
+
+// MIN and MAX, which evaluate their arguments twice.
+#include <sys/param.h>
+
+// Sample counts stick at the largest value instead of wrapping.
+static inline uint64_t saturating_add(uint64_t left, uint64_t right)
+{
+    uint64_t sum = 0;
+    return __builtin_add_overflow(left, right, &sum) ? UINT64_MAX : sum;
+}
+
+static inline uint64_t saturating_multiply(uint64_t left, uint64_t right)
+{
+    uint64_t product = 0;
+    return __builtin_mul_overflow(left, right, &product) ? UINT64_MAX : product;
+}
+
+static inline void add_count(uint64_t *counter, uint64_t count)
+{
+    *counter = saturating_add(*counter, count);
+}
+
+// -1, 0 or 1.
+static inline int compare_numbers(uint64_t left, uint64_t right)
+{
+    return (left > right) - (left < right);
+}
+
+// Spreads every bit of a word over all 64, for hashing.
+static inline uint64_t mix_bits(uint64_t word)
+{
+    __uint128_t product = (__uint128_t)(word ^ 0x2d358dccaa6c78a5U) * 0x9e3779b97f4a7c15U;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}

@@ -1,0 +1,61 @@
+// A stable sort and a binary search that inline their comparison, which makes them several times faster than qsort.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/numbers.h"
+
+// Defines `static void name(type *items, size_t count)`. `before(const type *, const type *)` is a strict order.
+#define DEFINE_SORT(name, type, before)                                                                             \
+    static void name##_with(__typeof__(type) *items, size_t count, __typeof__(type) *spare)                         \
+    {                                                                                                               \
+        if (count <= SORT_BY_INSERTION) {                                                                           \
+            for (size_t i = 1; i < count; i++) {                                                                    \
+                __typeof__(type) item = items[i];                                                                   \
+                size_t at = i;                                                                                      \
+                for (; at > 0 && before(&item, &items[at - 1]); at--)                                               \
+                    items[at] = items[at - 1];                                                                      \
+                items[at] = item;                                                                                   \
+            }                                                                                                       \
+            return;                                                                                                 \
+        }                                                                                                           \
+        size_t half = count / 2;                                                                                    \
+        name##_with(items, half, spare);                                                                            \
+        name##_with(items + half, count - half, spare);                                                             \
+        if (!before(&items[half], &items[half - 1]))                                                                \
+            return;                                                                                                 \
+        memcpy((void *)spare, (const void *)items, half * sizeof *items);                                           \
+        size_t left = 0;                                                                                            \
+        size_t right = half;                                                                                        \
+        while (left < half && right < count) {                                                                      \
+            bool from_right = before(&items[right], &spare[left]);                                                  \
+            items[left + right - half] = *(from_right ? &items[right] : &spare[left]);                              \
+            right += from_right;                                                                                    \
+            left += !from_right;                                                                                    \
+        }                                                                                                           \
+        memcpy((void *)(items + left + right - half), (const void *)(spare + left), (half - left) * sizeof *items); \
+    }                                                                                                               \
+    static void name(__typeof__(type) *items, size_t count)                                                         \
+    {                                                                                                               \
+        __typeof__(type) on_stack[SORT_ON_STACK / 2];                                                               \
+        __typeof__(type) *on_heap = count > SORT_ON_STACK ? allocate(__typeof__(type), count / 2) : NULL;           \
+        name##_with(items, count, on_heap ? on_heap : on_stack);                                                    \
+        free((void *)on_heap);                                                                                      \
+    }
+
+enum { SORT_BY_INSERTION = 12, SORT_ON_STACK = 128 };
+
+// Declares `size_t index` as the first of `count` positions at which `is_before`, an expression in `index`, is false.
+#define PARTITION_POINT(index, count, is_before)                      \
+    size_t index = 0;                                                 \
+    for (size_t low_ = 0, high_ = (count); (index = low_) < high_;) { \
+        index = low_ + (high_ - low_) / 2;                            \
+        if (is_before)                                                \
+            low_ = index + 1;                                         \
+        else                                                          \
+            high_ = index;                                            \
+    }                                                                 \
+    (void)0

@@ -1,0 +1,58 @@
+// What the traces say about one binary, before any symbol is looked up: stacks of call addresses, each with the
+// ranges and branches that ran under it. Counts add up, and their form is canonical: the same samples give the same
+// arrays, however they were divided or ordered. Addresses are the binary's own virtual addresses.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/vector.h"
+
+// The source of a branch that came from outside the binary.
+#define ADDRESS_OUTSIDE UINT64_C(1)
+
+// The first stacks are empty ones, one for each kind of sample.
+enum stack_root {
+    ROOT_CHAIN, // Samples with a call chain.
+    // The same, but taken in the first two instructions of a function that only the symbol table knows. They have
+    // contexts with lines; with probes, where such symbols are functions too, they do not.
+    ROOT_CHAIN_IN_BARE_PROLOGUE,
+    ROOT_UNRELIABLE_CHAIN, // The chain says nothing certain, so these serve flat profiles only. No children.
+    ROOT_NO_CHAIN,         // Samples that were recorded without a chain. No children.
+    ROOT_COUNT,
+};
+
+// Its parent's stack with one more call. Stacks hold only the frames above the last one outside the binary.
+struct stack {
+    uint32_t parent; // Lower than the stack's own index. A root's is itself.
+    uint64_t call_address;
+};
+
+// A range includes the instruction at `to`.
+struct address_pair {
+    uint64_t from, to;
+};
+
+struct tally {
+    uint32_t pair;
+    uint64_t count; // Not zero.
+} __attribute__((packed, aligned(4)));
+
+// Ranges or branches, for all stacks.
+struct pair_counts {
+    VECTOR(struct address_pair) pairs; // Sorted and distinct; each has a tally.
+    VECTOR(struct tally) tallies;      // By stack, then by pair.
+    size_t *first_tally;               // For each stack, and one more for the end.
+};
+
+struct address_count {
+    uint64_t address, count;
+};
+
+struct counts {
+    VECTOR(struct stack) stacks;
+    struct pair_counts ranges, branches;
+    VECTOR(struct address_count) addresses; // Plain address samples, sorted; used when there are no branch records.
+};
+
+void counts_free(struct counts *counts);

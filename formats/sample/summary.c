@@ -1,0 +1,167 @@
+#include "formats/sample/summary.h"
+
+#include "base/sort.h"
+
+static const uint32_t cutoffs[SUMMARY_CUTOFF_COUNT] = {10000,  100000, 200000, 300000, 400000, 500000, 600000, 700000,
+                                                       800000, 900000, 950000, 990000, 999000, 999900, 999990, 999999};
+
+// A line of a function or of one of its inlinees, whichever context it is in.
+struct place {
+    uint64_t owner;
+    struct location location;
+};
+
+struct inlinee_place {
+    struct place place;
+    const struct name *name;
+};
+
+struct census {
+    MAP(uint64_t, uint64_t) frequencies;
+    uint64_t max_head, function_number;
+};
+
+// The contexts of functions, added up. Functions and inlinees are numbered by their entry in `heads`.
+struct merged_contexts {
+    MAP(struct inlinee_place, uint64_t) heads;
+    MAP(struct place, uint64_t) lines;
+};
+
+struct frequency {
+    uint64_t count, number;
+};
+
+static bool is_larger(const struct frequency *left, const struct frequency *right)
+{
+    return left->count > right->count;
+}
+
+DEFINE_SORT(sort_frequencies, struct frequency, is_larger)
+
+static void count_lines(struct census *census, const struct record *record)
+{
+    for (size_t i = 0; i < record->lines.count; i++)
+        ++*map_value(&census->frequencies, &record->lines.items[i].count);
+    for (size_t i = 0; i < record->inlinees.count; i++)
+        if (!(record->inlinees.items[i].record->attributes & ATTRIBUTE_ALSO_IN_BASE))
+            count_lines(census, record->inlinees.items[i].record);
+}
+
+static void count_function(struct census *census, uint64_t head)
+{
+    census->function_number++;
+    census->max_head = MAX(census->max_head, head);
+}
+
+static void count_contexts(struct census *census, const struct record *record)
+{
+    if (!record->is_placeholder) {
+        count_function(census, record->head);
+        count_lines(census, record);
+    }
+    for (size_t i = 0; i < record->contexts.count; i++)
+        count_contexts(census, record->contexts.items[i].record);
+}
+
+#define NO_OWNER UINT64_MAX
+
+static void merge_record(struct merged_contexts *merged, struct place place, const struct record *record)
+{
+    struct inlinee_place key = {place, record->name};
+    uint32_t owner = map_insert(&merged->heads, &key);
+    add_count(&merged->heads.entries[owner].value, record->head);
+    for (size_t i = 0; i < record->lines.count; i++) {
+        struct place line = {owner, record->lines.items[i].location};
+        add_count(map_value(&merged->lines, &line), record->lines.items[i].count);
+    }
+    for (size_t i = 0; i < record->inlinees.count; i++)
+        merge_record(merged, (struct place){owner, record->inlinees.items[i].location},
+                     record->inlinees.items[i].record);
+}
+
+static void merge_contexts_below(struct merged_contexts *merged, const struct record *record)
+{
+    if (!record->is_placeholder)
+        merge_record(merged, (struct place){.owner = NO_OWNER}, record);
+    for (size_t i = 0; i < record->contexts.count; i++)
+        merge_contexts_below(merged, record->contexts.items[i].record);
+}
+
+static void count_merged(struct census *census, const struct profile *profile)
+{
+    struct merged_contexts merged = {0};
+    for (size_t i = 0; i < profile->functions.count; i++)
+        merge_contexts_below(&merged, profile->functions.entries[i].value);
+    for (size_t i = 0; i < merged.heads.count; i++)
+        if (merged.heads.entries[i].key.place.owner == NO_OWNER)
+            count_function(census, merged.heads.entries[i].value);
+    for (size_t i = 0; i < merged.lines.count; i++)
+        ++*map_value(&census->frequencies, &merged.lines.entries[i].value);
+    map_free(&merged.heads);
+    map_free(&merged.lines);
+}
+
+static void count_separately(struct census *census, const struct profile *profile, int threads)
+{
+#pragma omp parallel num_threads(threads)
+    {
+        struct census own = {0};
+#pragma omp for schedule(dynamic, 16) nowait
+        for (size_t i = 0; i < profile->functions.count; i++)
+            count_contexts(&own, profile->functions.entries[i].value);
+#pragma omp critical(summary)
+        {
+            census->function_number += own.function_number;
+            census->max_head = MAX(census->max_head, own.max_head);
+            for (size_t i = 0; i < own.frequencies.count; i++)
+                *map_value(&census->frequencies, &own.frequencies.entries[i].key) += own.frequencies.entries[i].value;
+        }
+        map_free(&own.frequencies);
+    }
+}
+
+static void fill_entries(struct summary *summary, const struct frequency *frequencies, size_t count)
+{
+    struct summary_entry entry = {0};
+    uint64_t sum = 0;
+    size_t taken = 0;
+    for (size_t i = 0; i < SUMMARY_CUTOFF_COUNT; i++) {
+        entry.cutoff = cutoffs[i];
+        uint64_t wanted = (uint64_t)((__uint128_t)summary->total * entry.cutoff / SUMMARY_SCALE);
+        for (; sum < wanted && taken < count; taken++) {
+            entry.min_count = frequencies[taken].count;
+            entry.count_number += frequencies[taken].number;
+            add_count(&sum, saturating_multiply(frequencies[taken].count, frequencies[taken].number));
+        }
+        summary->entries[i] = entry;
+    }
+}
+
+struct summary summary_compute(const struct profile *profile, bool merge_contexts, int threads)
+{
+    struct census census = {0};
+    if (merge_contexts && profile->traits.has_contexts)
+        count_merged(&census, profile);
+    else
+        count_separately(&census, profile, threads);
+
+    struct summary summary = {.max_head = census.max_head, .function_number = census.function_number};
+    struct frequency *frequencies = allocate(struct frequency, census.frequencies.count);
+    for (size_t i = 0; i < census.frequencies.count; i++) {
+        frequencies[i] = (struct frequency){census.frequencies.entries[i].key, census.frequencies.entries[i].value};
+        add_count(&summary.total, saturating_multiply(frequencies[i].count, frequencies[i].number));
+        summary.max_count = MAX(summary.max_count, frequencies[i].count);
+        summary.count_number += frequencies[i].number;
+    }
+    sort_frequencies(frequencies, census.frequencies.count);
+    fill_entries(&summary, frequencies, census.frequencies.count);
+    free(frequencies);
+    map_free(&census.frequencies);
+    return summary;
+}
+
+uint64_t summary_count_at(const struct summary *summary, uint64_t cutoff)
+{
+    PARTITION_POINT(at, SUMMARY_CUTOFF_COUNT - 1, summary->entries[at].cutoff < cutoff);
+    return summary->entries[at].min_count;
+}

@@ -1,0 +1,50 @@
+// The program's functions and source positions, from DWARF.
+#pragma once
+
+#include "stages/program/program.h"
+
+struct function_range {
+    uint64_t start, end; // `end` is excluded.
+    const struct function *function;
+    bool is_entry; // A branch to `start` enters the function.
+};
+
+// All the ranges of one name, from any unit.
+struct function {
+    const struct name *name; // As profiles spell it.
+    const struct function_range *const *ranges;
+    size_t range_count;
+    bool is_bare; // Known from the symbol table only; with probes only.
+};
+
+// Each is null if there is no such thing. One function has one pointer.
+const struct function_range *function_range_at(struct program *program, uint64_t address);
+const struct function *function_named(struct program *program, const struct name *name); // Also by hash.
+
+// Not while other threads use the program.
+const struct function *const *program_all_functions(struct program *program, size_t *count);
+
+// A function's own code, or one inlined copy of a function.
+struct inline_frame {
+    const struct inline_frame *caller; // Null for the outermost.
+    const struct name *name;           // As profiles spell it.
+    uint32_t depth;                    // Zero for the outermost.
+    // Where the caller made the call: lines from its first one, and the discriminator as DWARF has it.
+    uint32_t call_line, call_discriminator, call_column;
+};
+
+// Line offsets are not cut to 16 bits here.
+struct source_position {
+    const struct inline_frame *frame; // Null if the address has no usable debug info.
+    uint32_t line, discriminator, column;
+};
+
+struct source_position source_position_at(struct program *program, uint64_t address);
+
+// Decodes, on the program's threads, what the queries above will need for these sorted addresses, so that they do
+// not wait for each other. Not while other threads use the program.
+void program_prepare(struct program *program, const uint64_t *addresses, size_t count);
+
+// For a sampled address without a function or position: the compiler setting whose absence explains it, as the end
+// of an error message, or null if the code simply has no debug info.
+const char *program_missing_debug_setting(struct program *program, uint64_t address);
