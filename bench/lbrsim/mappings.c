@@ -22,7 +22,8 @@ static void read_build_id(const uint8_t *file, const Elf64_Phdr *notes, struct m
     for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= notes->p_filesz;) {
         const Elf64_Nhdr *note = (const Elf64_Nhdr *)(file + notes->p_offset + at);
         size_t name_size = pad_note_field(note->n_namesz);
-        if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof ELF_NOTE_GNU && note->n_descsz <= BUILD_ID_SIZE) {
+        if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof ELF_NOTE_GNU &&
+            note->n_descsz <= BUILD_ID_SIZE) {
             mapping->build_id_size = (uint8_t)note->n_descsz;
             memcpy(mapping->build_id, (const uint8_t *)(note + 1) + name_size, note->n_descsz);
         }
@@ -58,7 +59,8 @@ static bool read_segment(const char *path, uint64_t offset, uint64_t address, st
     if (descriptor < 0)
         return false;
     struct stat status;
-    void *file = fstat(descriptor, &status) ? MAP_FAILED : mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    void *file = fstat(descriptor, &status) ? MAP_FAILED
+                                            : mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     close(descriptor);
     if (file == MAP_FAILED)
         return false;

@@ -23,7 +23,7 @@ int qemu_plugin_version = 1;
 enum { MAX_STACK = 1 << 16, MAX_CYCLES = 23 };
 
 struct block {
-    uint64_t start, last, end;
+    uint64_t start, last, end, instructions;
     enum exit_kind exit;
 };
 
@@ -39,7 +39,8 @@ struct thread {
 
 // QEMU's callbacks have no common context, so the plugin's state is static.
 static uint64_t max_samples = UINT64_MAX, seed = 1, max_branches = MAX_BRANCHES;
-static bool is_aarch64;
+static bool is_aarch64, counts_instructions;
+static _Atomic uint64_t instructions;
 static atomic_uint thread_count;
 static _Thread_local struct thread *self;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // Guards the two below.
@@ -61,6 +62,8 @@ static void finish(void)
         _exit(1);
     }
     fprintf(stderr, "lbrsim: %" PRIu64 " samples\n", recording.samples);
+    if (counts_instructions)
+        fprintf(stderr, "lbrsim: %" PRIu64 " instructions\n", (uint64_t)instructions);
 }
 
 static void fill_sample(const struct thread *thread, uint64_t ip, struct sample *sample)
@@ -128,6 +131,8 @@ static void enter_block(unsigned cpu, void *data)
 {
     (void)cpu;
     const struct block *block = data;
+    if (counts_instructions)
+        instructions += block->instructions;
     struct thread *thread = current_thread();
     const struct block *from = thread->previous;
     thread->previous = block;
@@ -183,6 +188,7 @@ static void translate_block(plugin_id id, struct qemu_block *translated)
     block->start = qemu_plugin_insn_vaddr(first);
     block->last = qemu_plugin_insn_vaddr(last);
     block->end = block->last + qemu_plugin_insn_size(last);
+    block->instructions = qemu_plugin_tb_n_insns(translated);
     block->exit = exit_kind_of(last);
 
     uintptr_t host_offset = (uintptr_t)qemu_plugin_insn_haddr(first) - block->start;
@@ -244,6 +250,8 @@ static bool set_number(const char *option)
         max_branches = number;
     else if (has_key(option, "stacks="))
         recording.stacks = number != 0;
+    else if (has_key(option, "count="))
+        counts_instructions = number != 0;
     else if (has_key(option, "slide="))
         recording.slide = number;
     else if (has_key(option, "seed="))

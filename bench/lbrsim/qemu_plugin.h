@@ -15,9 +15,12 @@ struct qemu_info {
 enum { QEMU_NO_REGISTERS = 0, QEMU_LOADS_AND_STORES = 3 };
 
 void qemu_plugin_register_vcpu_tb_trans_cb(plugin_id id, void (*callback)(plugin_id, struct qemu_block *));
-void qemu_plugin_register_vcpu_tb_exec_cb(struct qemu_block *block, void (*callback)(unsigned, void *), int flags, void *data);
+void qemu_plugin_register_vcpu_tb_exec_cb(struct qemu_block *block, void (*callback)(unsigned, void *), int flags,
+                                          void *data);
 void qemu_plugin_register_atexit_cb(plugin_id id, void (*callback)(plugin_id, void *), void *data);
-void qemu_plugin_register_vcpu_mem_cb(struct qemu_instruction *instruction, void (*callback)(unsigned, uint32_t, uint64_t, void *), int flags, int accesses, void *data);
+void qemu_plugin_register_vcpu_mem_cb(struct qemu_instruction *instruction,
+                                      void (*callback)(unsigned, uint32_t, uint64_t, void *), int flags, int accesses,
+                                      void *data);
 bool qemu_plugin_mem_is_store(uint32_t access);
 uint64_t qemu_plugin_start_code(void);
 size_t qemu_plugin_tb_n_insns(const struct qemu_block *block);

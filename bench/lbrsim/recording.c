@@ -43,7 +43,8 @@ static void write_header(struct recording *recording, uint64_t data_end)
         .size = PERF_ATTR_SIZE_VER7,
         .config = NEAR_TAKEN_BRANCHES,
         .sample_period = recording->period,
-        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_BRANCH_STACK | (recording->stacks ? PERF_SAMPLE_CALLCHAIN : 0),
+        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD |
+                       PERF_SAMPLE_BRANCH_STACK | (recording->stacks ? PERF_SAMPLE_CALLCHAIN : 0),
         .branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER,
         .exclude_kernel = 1,
         .mmap = 1,
@@ -76,7 +77,8 @@ void recording_start(struct recording *recording)
 }
 
 // Writes a record made of a fixed part, a name padded to 8 bytes, and the sample id.
-static void write_named_record(struct recording *recording, struct perf_event_header header, const void *fixed, size_t fixed_size, const char *name)
+static void write_named_record(struct recording *recording, struct perf_event_header header, const void *fixed,
+                               size_t fixed_size, const char *name)
 {
     char padded[PATH_SIZE] = {0};
     snprintf(padded, sizeof padded, "%s", name);
@@ -147,7 +149,10 @@ void recording_add_sample(struct recording *recording, const struct sample *samp
         uint64_t ip;
         struct sample_id id;
         uint64_t period;
-    } fixed = {{PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER | PERF_RECORD_MISC_EXACT_IP, 0}, sample->ip, next_id(recording, sample->tid), recording->period};
+    } fixed = {{PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER | PERF_RECORD_MISC_EXACT_IP, 0},
+               sample->ip,
+               next_id(recording, sample->tid),
+               recording->period};
     uint64_t chain_start[] = {sample->caller_count + 2, (uint64_t)PERF_CONTEXT_USER, sample->ip};
     size_t callers_size = sample->caller_count * sizeof *sample->callers;
     size_t chain_size = recording->stacks ? sizeof chain_start + callers_size : 0;

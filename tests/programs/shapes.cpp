@@ -6,11 +6,15 @@
 #include <cstdlib>
 #include <vector>
 
-namespace geometry {
+namespace geometry
+{
 
-class Random {
+class Random
+{
   public:
-    explicit Random(unsigned long seed) noexcept : state(seed) {}
+    explicit Random(unsigned long seed) noexcept : state(seed)
+    {
+    }
 
     unsigned long below(unsigned long limit)
     {
@@ -73,7 +77,8 @@ __attribute__((noinline)) unsigned long median_area(const std::vector<const Shap
     std::vector<unsigned long> areas;
     for (unsigned long left = 5 + random.below(30); left > 0; left--)
         areas.push_back(subdivide(*shapes[random.below(shapes.size())], random.below(30)));
-    std::sort(areas.begin(), areas.end(), [](unsigned long left, unsigned long right) { return left % 97 < right % 97; });
+    std::sort(areas.begin(), areas.end(),
+              [](unsigned long left, unsigned long right) { return left % 97 < right % 97; });
     return areas[areas.size() / 2];
 }
 

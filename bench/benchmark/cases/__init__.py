@@ -1,0 +1,16 @@
+"""A case takes the session and returns its tables. Its docstring is its line in --help."""
+from collections.abc import Callable
+
+from ..session import Session
+from ..tables import Table
+from . import closed_loop, commands, conversion, inputs, nightly, profiles
+
+CASES: dict[str, Callable[[Session], list[Table]]] = {
+    "generate": conversion.reference,
+    "inputs": inputs.forms,
+    "growth": inputs.growth,
+    "profiles": profiles.merge_and_convert,
+    "commands": commands.every_command,
+    "batch": nightly.batch,
+    "loop": closed_loop.rebuild,
+}

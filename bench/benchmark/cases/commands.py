@@ -1,0 +1,90 @@
+"""Every command through every format, on a tiny and on a large input."""
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..agreement import Agreement, agreement, same_bytes
+from ..measuring import Command, run
+from ..session import PROFDATA, PROFGEN, Session, Workload, side_by_side
+from ..tables import Row, Table
+from .profiles import compare_merge
+
+FORMATS = {"text": ["--text"], "raw": ["--binary"], "ExtBinary": ["--extbinary"],
+           "compressed": ["--extbinary", "--compress-all-sections"]}
+SHOW_OPTIONS = ["--all-functions", "--hot-func-list", "--show-format=json"]
+Jobs = Iterator[tuple[str, Row]]
+
+
+def alone(session: Session, command: Command) -> Row:
+    return side_by_side(session.time_ours(command), None)
+
+
+def trace_jobs(session: Session, workload: Workload, with_peer: bool) -> Jobs:
+    """Leaves the workload's profile in the scratch folder, as ours.prof."""
+    ours, theirs = session.scratch / "ours.prof", session.scratch / "theirs.prof"
+    counts, unsymbolized = session.scratch / "ours.counts", session.scratch / "unsymbolized.txt"
+    program = workload.program
+
+    def compare(*options: str | Path) -> Row:
+        command = session.generate(program, ours, *options)
+        if not with_peer:
+            return alone(session, command)
+        row = side_by_side(session.time_ours(command), session.time_peer(
+            [PROFGEN, "--binary", program, "-o", theirs, *options]))
+        session.check(agreement(ours, theirs) >= Agreement.SAME_PROFILE,
+                      f"generate {options} differs from llvm-profgen's")
+        return row
+
+    yield "`inspect`", side_by_side(
+        session.time_ours(session.command("inspect", workload.data)),
+        session.time_peer(["perf", "report", "-f", "--stats", "-i", workload.data]))
+    yield "`count`", alone(session, session.command("count", "--binary", program, "-o", counts,
+                                                    workload.data))
+    yield "`generate` from counts", alone(session, session.generate(program, ours, counts))
+    yield "`generate --format=gcc`", alone(
+        session, session.generate(program, ours, "--format=gcc", workload.data))
+    run(session.generate(program, unsymbolized, "--skip-symbolization", counts))
+    yield "`generate --unsymbolized-profile`", compare("--unsymbolized-profile", unsymbolized)
+    yield "`generate`, text to text", compare("--format=text", "--perfscript", workload.script)
+    yield "`generate`, perf.data to ExtBinary", compare("--perfdata", workload.data)
+
+
+def profile_jobs(session: Session, profile: Path) -> Jobs:
+    files = {name: session.scratch / f"input.{name}" for name in FORMATS}
+    for name, options in FORMATS.items():
+        run(session.command("merge", *options, profile, "-o", files[name]))
+    for source, target in ("text", "raw"), ("raw", "ExtBinary"), ("ExtBinary", "compressed"), \
+            ("compressed", "text"):
+        row = compare_merge(session, *FORMATS[target], files[source])
+        yield f"`merge`, {source} to {target}", row
+
+    ours, theirs = session.scratch / "ours.shown", session.scratch / "theirs.shown"
+    listings: dict[str, Command] = {f"show {option}": [option, profile] for option in SHOW_OPTIONS}
+    listings["overlap"] = [profile, files["text"]]
+    for job, arguments in listings.items():
+        command = job.split()[0]
+        yield f"`{job}`", side_by_side(
+            session.time_ours(session.command(command, *arguments), ours),
+            session.time_peer([PROFDATA, command, "--sample", *arguments], theirs))
+        session.check(same_bytes(ours, theirs), f"{job} differs from llvm-profdata's")
+    yield "`report`", alone(
+        session, session.command("report", profile, "-o", session.scratch / "page.html"))
+
+
+def every_command(session: Session) -> list[Table]:
+    """every command and format on a tiny and a large input, beside the peer that has one"""
+    table = Table(
+        "Every command",
+        {"job": "Command", "tiny_profmill_seconds": "Tiny", "tiny_speed_ratio": "Ratio",
+         "flat_profmill_seconds": "flat", "flat_speed_ratio": "Ratio"},
+        "Ratios are to llvm-profgen, llvm-profdata, or `perf report --stats` for `inspect`. Tiny "
+        "is 2,000 samples of a small C program.")
+    rows: dict[str, Row] = {}
+    for name in "tiny", "flat":
+        # The case `generate` has llvm-profgen's times on flat.
+        jobs = dict(trace_jobs(session, session.workload(name), with_peer=name == "tiny"))
+        jobs.update(profile_jobs(session, session.scratch / "ours.prof"))
+        for job, row in jobs.items():
+            rows.setdefault(job, {"job": job}).update(
+                {f"{name}_{key}": value for key, value in row.items()})
+    table.rows = list(rows.values())
+    return [table]
