@@ -2,6 +2,9 @@ cmake_minimum_required(VERSION 3.25)
 project(profmill VERSION 0.1.0 LANGUAGES C)
 
 option(PROFMILL_WERROR "Treat warnings as errors" OFF)
+option(PROFMILL_TESTS "Build the unit tests, and with PROFMILL_SANITIZE the fuzz targets" OFF)
+option(PROFMILL_SANITIZE "Build with ASan and UBSan (Clang)" OFF)
+option(PROFMILL_FUZZ "With PROFMILL_SANITIZE: let coverage of the library guide the fuzz targets" OFF)
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
@@ -16,6 +19,12 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
     capstone jansson libdeflate libelf liblz4 libmd libxxhash libzstd yaml-0.1 zlib)
 find_library(IBERTY iberty REQUIRED)
 
+if(PROFMILL_SANITIZE)
+    add_compile_options(-O1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+        $<$<BOOL:${PROFMILL_FUZZ}>:-fsanitize=fuzzer-no-link>)
+    add_link_options(-fsanitize=address,undefined)
+endif()
+
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS base/*.c formats/*.c stages/*.c)
 add_library(profmill_library STATIC ${library_sources})
 target_include_directories(profmill_library PUBLIC ${PROJECT_SOURCE_DIR})
@@ -29,3 +38,9 @@ file(GLOB_RECURSE pipeline_sources CONFIGURE_DEPENDS pipeline/*.c)
 add_executable(profmill ${pipeline_sources})
 target_compile_definitions(profmill PRIVATE PROFMILL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(profmill PRIVATE profmill_library)
+
+add_subdirectory(packaging)
+if(PROFMILL_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()
