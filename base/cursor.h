@@ -146,3 +146,9 @@ static inline const char *cursor_string(struct cursor *cursor)
     }
     return (const char *)cursor_bytes(cursor, (size_t)(end - cursor->at) + 1).data;
 }
+
+// From a table of NUL-terminated strings. Null if the offset is outside it, or the table does not end in a NUL.
+static inline const char *string_at(struct bytes table, uint64_t offset)
+{
+    return offset < table.size && !table.data[table.size - 1] ? (const char *)table.data + offset : NULL;
+}

@@ -10,6 +10,11 @@ foreach(source IN LISTS unit_tests)
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+# Beside profmill, where the end-to-end tests look for it.
+add_executable(list_program tools/list_program.c)
+target_link_libraries(list_program PRIVATE profmill_library)
+set_target_properties(list_program PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 if(NOT PROFMILL_SANITIZE)
     return()
 endif()

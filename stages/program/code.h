@@ -1,23 +1,8 @@
 // The program's instructions. Code is what decodes from each symbol to the next; any other address is outside.
 #pragma once
 
+#include "formats/binary/instruction.h"
 #include "stages/program/program.h"
-
-enum instruction_kind {
-    INSTRUCTION_PLAIN,
-    INSTRUCTION_CONDITIONAL_JUMP,
-    INSTRUCTION_INDIRECT_JUMP,
-    // No range runs past one of these three.
-    INSTRUCTION_DIRECT_JUMP,
-    INSTRUCTION_CALL,
-    INSTRUCTION_RETURN,
-};
-
-struct instruction {
-    uint64_t address;
-    uint8_t size;
-    uint8_t kind;
-};
 
 // Each is null if there is no such instruction. Neighbours are found across symbols.
 const struct instruction *code_at(struct program *program, uint64_t address);
@@ -35,3 +20,6 @@ struct instruction_run code_run_from(struct program *program, uint64_t address);
 
 // Whether execution can go from `start` to `end`, both instructions, without a taken branch.
 bool code_falls_through(struct program *program, uint64_t start, uint64_t end);
+
+// False if the instruction does not hold its own target.
+bool code_direct_target(struct program *program, const struct instruction *instruction, uint64_t *target);

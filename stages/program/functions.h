@@ -12,7 +12,10 @@ struct function_range {
 // All the ranges of one name, from any unit.
 struct function {
     const struct name *name; // As profiles spell it.
-    const struct function_range *const *ranges;
+    // What a call to it is counted under. `program_load_probes` makes this the probes' name if they know the function
+    // by another, as with the parts of a coroutine.
+    const struct name *callee_name;
+    const struct function_range *const *ranges; // In the order of the debug info; two units may give the same one.
     size_t range_count;
     bool is_bare; // Known from the symbol table only; with probes only.
 };
@@ -20,6 +23,16 @@ struct function {
 // Each is null if there is no such thing. One function has one pointer.
 const struct function_range *function_range_at(struct program *program, uint64_t address);
 const struct function *function_named(struct program *program, const struct name *name); // Also by hash.
+
+// Whether the frame pointer can be trusted to give the call chain at an address.
+enum frame_state {
+    FRAME_SETTLED,
+    FRAME_UNSETTLED,     // A return, the instruction before one, or one of the first two of a function range.
+    FRAME_BARE_PROLOGUE, // One of the first two of a symbol without debug info.
+};
+
+// Depends on no option.
+enum frame_state frame_state_at(struct program *program, uint64_t address);
 
 // Not while other threads use the program.
 const struct function *const *program_all_functions(struct program *program, size_t *count);
@@ -37,9 +50,13 @@ struct inline_frame {
 struct source_position {
     const struct inline_frame *frame; // Null if the address has no usable debug info.
     uint32_t line, discriminator, column;
+    uint64_t end; // All of this holds at least up to that address.
 };
 
 struct source_position source_position_at(struct program *program, uint64_t address);
+
+// The name of the file that was compiled to give the address, or null.
+const char *source_unit_at(struct program *program, uint64_t address);
 
 // Decodes, on the program's threads, what the queries above will need for these sorted addresses, so that they do
 // not wait for each other. Not while other threads use the program.

@@ -15,6 +15,7 @@ struct program_options {
     size_t debug_directory_count;
     bool ignore_probes;       // Correlate by DWARF lines even if the binary has pseudo probes.
     bool ignore_bare_symbols; // With probes: a symbol without debug info is not a function.
+    bool code_suffices;       // Do not refuse a binary that has neither debug info nor probes.
     int threads;
 };
 
@@ -28,6 +29,7 @@ struct program_facts {
     struct bytes identity; // The build id, or else a hash of the code.
     uint16_t machine;      // EM_X86_64 or EM_AARCH64.
     bool is_position_independent;
+    bool is_kernel_module; // Its code is one segment, at offset 0 of its mapping.
     const struct segment *code_segments;
     size_t code_segment_count;
     uint64_t first_code_page, first_loaded_page;
@@ -41,6 +43,14 @@ struct program;
 struct program *program_open(const struct program_options *options, struct name_pool *names, struct error *error);
 void program_close(struct program *program);
 const struct program_facts *program_facts(const struct program *program);
+
+// Finds a symbol that stands in code.
+bool program_symbol_address(const struct program *program, const char *name, uint64_t *address);
+
+// The first query about functions inflates and indexes the debug info, with the help of every thread that asks in the
+// meantime. These do it sooner: on one extra thread while the caller goes on, or on the program's threads.
+void program_start_loading(struct program *program);
+void program_finish_loading(struct program *program);
 
 // The queries below cannot fail: they treat damaged debug info as absent. This reports the first damage that any of
 // them met, so call it before trusting their answers.

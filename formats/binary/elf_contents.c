@@ -1,0 +1,135 @@
+// The bytes of a section as a reader needs them: inflated and, in a kernel module, relocated.
+#include <endian.h>
+#include <inttypes.h>
+#include <libdeflate.h>
+#include <sys/mman.h>
+#include <zstd.h>
+
+#include "base/numbers.h"
+#include "formats/binary/elf_file.h"
+#include "formats/binary/elf_symbols.h"
+#include "formats/binary/limits.h"
+
+enum { COMPRESSION_ZLIB = 1, COMPRESSION_ZSTD = 2, HUGE_PAGE = 2 << 20 };
+
+static const char zdebug_magic[] = {'Z', 'L', 'I', 'B'};
+
+struct compressed {
+    uint32_t method;
+    uint64_t inflated_size;
+    struct bytes stream;
+};
+
+static bool is_compressed(const struct elf_section *section, struct compressed *compressed)
+{
+    struct cursor cursor = cursor_over(section->stored);
+    if (section->header.sh_flags & SHF_COMPRESSED) {
+        struct cursor header = cursor_split(&cursor, sizeof(Elf64_Chdr));
+        compressed->method = (uint32_t)cursor_u64(&header);
+        compressed->inflated_size = cursor_u64(&header);
+    } else if (section->name[0] && section->name[1] == 'z' && cursor.left >= sizeof zdebug_magic &&
+               memcmp(cursor.at, zdebug_magic, sizeof zdebug_magic) == 0) {
+        cursor_skip(&cursor, sizeof zdebug_magic);
+        compressed->method = COMPRESSION_ZLIB;
+        compressed->inflated_size = be64toh(cursor_u64(&cursor));
+    } else {
+        return false;
+    }
+    compressed->stream = cursor_bytes(&cursor, cursor.left);
+    return true;
+}
+
+// Faulting in small pages would add a third to the time of inflating.
+static uint8_t *allocate_section(size_t size)
+{
+    if (size < HUGE_PAGE)
+        return allocate(uint8_t, size);
+    size = roundup(size, (size_t)HUGE_PAGE);
+    uint8_t *bytes = memory_require(aligned_alloc(HUGE_PAGE, size));
+    madvise(bytes, size, MADV_HUGEPAGE);
+    return bytes;
+}
+
+static bool inflate_zlib(struct bytes stream, uint8_t *bytes, size_t size)
+{
+    struct libdeflate_decompressor *decompressor = memory_require(libdeflate_alloc_decompressor());
+    enum libdeflate_result result =
+        libdeflate_zlib_decompress(decompressor, stream.data, stream.size, bytes, size, NULL);
+    libdeflate_free_decompressor(decompressor);
+    return result == LIBDEFLATE_SUCCESS;
+}
+
+static bool inflate_section(struct elf_section *section, const struct compressed *compressed, struct error *error)
+{
+    struct bytes stream = compressed->stream;
+    uint64_t size = compressed->inflated_size;
+    if (compressed->method != COMPRESSION_ZLIB && compressed->method != COMPRESSION_ZSTD)
+        return fail(error, "compression method %" PRIu32 " is neither zlib nor zstd", compressed->method);
+    uint64_t limit = MIN(section->stored.size * LARGEST_INFLATION, (uint64_t)LARGEST_SECTION_GIB << 30);
+    if (size > limit)
+        return fail(error, "claims to inflate to %" PRIu64 " bytes; the limit is %d times its size, and %d GiB", size,
+                    LARGEST_INFLATION, LARGEST_SECTION_GIB);
+    uint8_t *bytes = allocate_section(size);
+    if (compressed->method == COMPRESSION_ZLIB ? !inflate_zlib(stream, bytes, size)
+                                               : ZSTD_decompress(bytes, size, stream.data, stream.size) != size) {
+        free(bytes);
+        return fail(error, "the compressed data is damaged");
+    }
+    section->unpacked = (struct bytes){bytes, size};
+    return true;
+}
+
+// Zero for the kinds that only variables' locations use.
+static size_t relocation_size(uint16_t machine, uint64_t type)
+{
+    if (type == (machine == EM_X86_64 ? R_X86_64_64 : R_AARCH64_ABS64))
+        return sizeof(uint64_t);
+    return type == (machine == EM_X86_64 ? R_X86_64_32 : R_AARCH64_ABS32) ? sizeof(uint32_t) : 0;
+}
+
+static bool relocate(const struct elf_file *file, struct elf_section *section, struct bytes relocations,
+                     struct error *error)
+{
+    if (!section->unpacked.data) {
+        size_t size = section->stored.size;
+        section->unpacked = (struct bytes){memcpy(allocate_section(size), section->stored.data, size), size};
+    }
+    struct symbol_table symbols = symbol_table_of(file);
+    for (size_t i = 0; i < relocations.size / sizeof(Elf64_Rela); i++) {
+        Elf64_Rela relocation;
+        memcpy(&relocation, relocations.data + (i * sizeof relocation), sizeof relocation);
+        size_t size = relocation_size(file->machine, ELF64_R_TYPE(relocation.r_info));
+        if (ELF64_R_SYM(relocation.r_info) >= symbols.count ||
+            saturating_add(relocation.r_offset, size) > section->unpacked.size)
+            return fail(error, "relocation %zu is damaged", i);
+        uint64_t value = symbol_table_at(&symbols, ELF64_R_SYM(relocation.r_info)).address;
+        value += (uint64_t)relocation.r_addend;
+        memcpy((uint8_t *)section->unpacked.data + relocation.r_offset, &value, size);
+    }
+    return true;
+}
+
+static bool unpack(const struct elf_file *file, struct elf_section *section, struct error *error)
+{
+    struct compressed compressed;
+    if (is_compressed(section, &compressed) && !inflate_section(section, &compressed, error))
+        return false;
+    for (size_t i = 0; file->is_kernel_module && i < file->sections.count; i++) {
+        const struct elf_section *other = &file->sections.items[i];
+        if (other->header.sh_type == SHT_RELA && other->header.sh_info == section - file->sections.items)
+            return relocate(file, section, other->stored, error);
+    }
+    return true;
+}
+
+bool elf_section_contents(const struct elf_file *file, struct elf_section *section, struct bytes *contents,
+                          struct error *error)
+{
+    *contents = (struct bytes){0};
+    if (!section || !section->stored.size)
+        return true;
+    if (!section->unpacked.data && !unpack(file, section, error))
+        return fail_in(error, "%s: section %s", file->path, section->name);
+    *contents = section->unpacked.data ? section->unpacked : section->stored;
+    return true;
+}

@@ -1,0 +1,230 @@
+// Functions by address and by name: those that the debug info has, and then the symbols that it does not cover.
+#include "base/sort.h"
+#include "formats/binary/symbol_names.h"
+#include "stages/program/internal.h"
+
+static struct symbol_span symbols_at(const struct program *program, uint64_t address)
+{
+    return code_symbols_within(&program->symbols, address, address + 1);
+}
+
+// Compilers list the part with the entry first, but tools that move code afterwards need not.
+static uint64_t find_entry(const struct program *program, const struct address_range *ranges, size_t count)
+{
+    for (size_t i = 0; count > 1 && i < count; i++) {
+        struct symbol_span symbols = symbols_at(program, ranges[i].start);
+        for (const struct symbol *symbol = symbols.begin; symbol < symbols.end; symbol++)
+            if (symbol->type == STT_FUNC && !names_split_part(symbol->name))
+                return ranges[i].start;
+    }
+    return ranges[0].start;
+}
+
+// g++ gives no linkage name to a function that is local to its file, though a profile must use the mangled one.
+static const char *find_mangled_name(const struct program *program, const char *plain_name, uint64_t entry_address)
+{
+    const char *mangled = NULL;
+    struct symbol_span symbols = symbols_at(program, entry_address);
+    for (const struct symbol *symbol = symbols.begin; symbol < symbols.end; symbol++) {
+        if (strcmp(symbol->name, plain_name) == 0)
+            return NULL;
+        if (!mangled && symbol->type == STT_FUNC && strncmp(symbol->name, "_Z", 2) == 0)
+            mangled = symbol->name;
+    }
+    return mangled;
+}
+
+static const struct name *name_body(struct program *program, const struct function_body *body)
+{
+    const struct dwarf_description *description = &body->entry->description;
+    const char *mangled =
+        description->has_linkage_name ? NULL : find_mangled_name(program, description->name, body->entry_address);
+    if (mangled)
+        return name_intern(program->names, mangled, source_name_length(mangled));
+    return name_intern(program->names, description->name, profile_name_length(description->name));
+}
+
+void function_bodies_create(struct program *program, struct program_unit *unit)
+{
+    unit->bodies = allocate_zeroed(struct function_body, unit->found.functions.count);
+    for (size_t i = 0; i < unit->found.functions.count; i++) {
+        struct function_body *body = &unit->bodies[i];
+        const struct dwarf_function *entry = &unit->found.functions.items[i];
+        body->unit = unit;
+        body->entry = entry;
+        body->entry_address = find_entry(program, unit->found.ranges.items + entry->first_range, entry->range_count);
+        body->name = name_body(program, body);
+    }
+}
+
+static void add_unit_ranges(struct function_index *index, const struct program_unit *unit)
+{
+    for (size_t i = 0; unit->bodies && i < unit->found.functions.count; i++) {
+        struct function_body *body = &unit->bodies[i];
+        for (size_t j = 0; j < body->entry->range_count; j++) {
+            struct address_range range = unit->found.ranges.items[body->entry->first_range + j];
+            struct known_range known = {
+                {range.start, range.end, NULL, range.start == body->entry_address}, body->name, body};
+            vector_push(&index->ranges, known);
+        }
+    }
+}
+
+static bool starts_earlier(const struct range_start *left, const struct range_start *right)
+{
+    return left->start < right->start;
+}
+
+DEFINE_SORT(sort_starts, struct range_start, starts_earlier)
+
+// Also takes in the ranges from `first` on.
+static void sort_by_start(struct function_index *index, size_t first)
+{
+    for (size_t i = first; i < index->ranges.count; i++)
+        vector_push(&index->by_start,
+                    (struct range_start){index->ranges.items[i].range.start, &index->ranges.items[i]});
+    struct range_start *starts = index->by_start.items;
+    sort_starts(starts, index->by_start.count);
+    size_t kept = 0;
+    for (size_t i = 0; i < index->by_start.count; i++)
+        if (!kept || starts[i].start != starts[kept - 1].start)
+            starts[kept++] = starts[i];
+    index->by_start.count = kept;
+}
+
+// There must be room for them all, since the sorted list points into the ranges.
+static void add_bare_ranges(struct program *program)
+{
+    struct function_index *index = &program->index;
+    size_t next = 0;
+    uint64_t covered_to = 0;
+    for (size_t i = 0; i < program->symbols.sorted.count; i++) {
+        const struct symbol *symbol = &program->symbols.sorted.items[i];
+        for (; next < index->by_start.count && index->by_start.items[next].start <= symbol->address; next++)
+            covered_to = index->by_start.items[next].range->range.end;
+        if (symbol->type != STT_FUNC || !symbol->size || symbol->address < covered_to)
+            continue;
+        covered_to = saturating_add(symbol->address, symbol->size);
+        struct known_range known = {.range = {symbol->address, covered_to, NULL, !names_split_part(symbol->name)}};
+        if (program->uses_bare_symbols)
+            known.name = name_intern(program->names, symbol->name, probe_owner_name_length(symbol->name));
+        vector_push(&index->ranges, known);
+    }
+}
+
+// Without first lines there are no line offsets, but probes need none.
+static bool is_in_use(const struct program *program, const struct known_range *known)
+{
+    if (!known->body)
+        return program->uses_bare_symbols;
+    return known->body->unit->gap == GAP_NONE || program->facts.uses_probes;
+}
+
+static void group_by_name(struct program *program)
+{
+    struct function_index *index = &program->index;
+    for (size_t i = 0; i < index->ranges.count; i++) {
+        const struct known_range *known = &index->ranges.items[i];
+        if (!is_in_use(program, known))
+            continue;
+        struct function *function = map_value(&index->functions, &known->name->guid);
+        if (!function->range_count++)
+            *function = (struct function){known->name, known->name, .range_count = 1, .is_bare = !known->body};
+    }
+    index->grouped = allocate(const struct function_range *, index->ranges.count);
+    index->all = allocate(const struct function *, index->functions.count);
+    for (size_t i = 0, first = 0; i < index->functions.count; i++) {
+        struct function *function = &index->functions.entries[i].value;
+        index->all[i] = function;
+        function->ranges = index->grouped + first;
+        first += function->range_count;
+        function->range_count = 0;
+    }
+    for (size_t i = 0; i < index->ranges.count; i++) {
+        struct known_range *known = &index->ranges.items[i];
+        if (!is_in_use(program, known))
+            continue;
+        struct function *function = &index->functions.entries[map_find(&index->functions, &known->name->guid)].value;
+        index->grouped[(size_t)(function->ranges - index->grouped) + function->range_count++] = &known->range;
+        known->range.function = function;
+    }
+}
+
+void function_index_build(struct program *program)
+{
+    struct function_index *index = &program->index;
+    size_t most_ranges = program->symbols.sorted.count;
+    for (size_t i = 0; i < program->units.count; i++)
+        most_ranges += program->units.items[i].found.ranges.count;
+    vector_reserve(&index->ranges, most_ranges);
+    for (size_t i = 0; i < program->units.count; i++)
+        add_unit_ranges(index, &program->units.items[i]);
+    size_t described = index->ranges.count;
+    sort_by_start(index, 0);
+    add_bare_ranges(program);
+    sort_by_start(index, described);
+    group_by_name(program);
+}
+
+void function_index_free(struct function_index *index)
+{
+    vector_free(&index->ranges);
+    vector_free(&index->by_start);
+    map_free(&index->functions);
+    free((void *)index->grouped);
+    free((void *)index->all);
+}
+
+const struct known_range *known_range_before(struct program *program, uint64_t address)
+{
+    shared_work_join(&program->loading);
+    const struct range_start *starts = program->index.by_start.items;
+    PARTITION_POINT(next, program->index.by_start.count, starts[next].start <= address);
+    return next ? starts[next - 1].range : NULL;
+}
+
+const struct function_range *function_range_at(struct program *program, uint64_t address)
+{
+    const struct known_range *known = known_range_before(program, address);
+    return known && known->range.function && address < known->range.end ? &known->range : NULL;
+}
+
+const struct function *function_named(struct program *program, const struct name *name)
+{
+    shared_work_join(&program->loading);
+    uint32_t found = map_find(&program->index.functions, &name->guid);
+    return found == MAP_ABSENT ? NULL : program->index.all[found];
+}
+
+const struct function *const *program_all_functions(struct program *program, size_t *count)
+{
+    program_finish_loading(program);
+    *count = program->index.functions.count;
+    return program->index.all;
+}
+
+static bool is_return(const struct instruction *instruction)
+{
+    return instruction && instruction->kind == INSTRUCTION_RETURN;
+}
+
+enum frame_state frame_state_at(struct program *program, uint64_t address)
+{
+    const struct instruction *instruction = code_at(program, address);
+    if (!instruction)
+        return FRAME_SETTLED;
+    if (is_return(instruction) || is_return(code_at_or_after(program, address + 1)))
+        return FRAME_UNSETTLED;
+    const struct instruction *before = code_before(program, address);
+    const uint64_t possible_starts[] = {address, before ? before->address : address};
+    enum frame_state state = FRAME_SETTLED;
+    for (size_t i = 0; i < COUNT_OF(possible_starts); i++) {
+        const struct known_range *known = known_range_before(program, possible_starts[i]);
+        if (!known || known->range.start != possible_starts[i])
+            continue;
+        if (known->body)
+            return FRAME_UNSETTLED;
+        state = FRAME_BARE_PROLOGUE;
+    }
+    return state;
+}

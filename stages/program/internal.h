@@ -1,0 +1,148 @@
+// What the files of this folder share, and nothing outside it needs.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/buffer.h"
+#include "formats/binary/dwarf_functions.h"
+#include "formats/binary/dwarf_lines.h"
+#include "formats/binary/elf_symbols.h"
+#include "stages/program/code.h"
+#include "stages/program/probes.h"
+#include "stages/program/shared_work.h"
+
+// Something that is decoded by the first thread to ask for it.
+typedef _Atomic(const void *) lazy_result;
+
+// The code from one symbol to the next.
+struct code_piece {
+    uint64_t start;
+    struct bytes bytes; // To the end of the section.
+    size_t length;
+    lazy_result run; // struct instruction_run
+};
+
+enum unit_gap {
+    GAP_NONE,
+    GAP_LINES_ONLY, // Compiled with line tables only, so functions lack their names and first lines.
+    GAP_SPLIT_FILE, // Its .dwo file is missing, or from another build.
+};
+
+struct program_unit {
+    struct dwarf_unit *in_binary;     // Has the line table.
+    const struct dwarf_unit *entries; // The same, or the split one. Null if that is missing.
+    struct elf_file split_elf;
+    struct dwarf_file split_dwarf;
+    enum unit_gap gap;
+    char *advice;                 // How to close the gap.
+    struct address_ranges ranges; // Only for a unit with a gap.
+    struct dwarf_functions found;
+    struct function_body *bodies; // One for each that was found.
+    struct line_table lines;
+    lazy_result read_lines; // `lines`
+};
+
+// One DWARF entry of a function.
+struct function_body {
+    struct program_unit *unit;
+    const struct dwarf_function *entry;
+    const struct name *name;
+    uint64_t entry_address;
+    lazy_result spans; // struct frame_spans
+};
+
+struct known_range {
+    struct function_range range; // Its function is null if the options leave it out.
+    const struct name *name;
+    struct function_body *body; // Null if only a symbol gives the range.
+};
+
+struct function_index {
+    VECTOR(struct known_range) ranges;        // As they were found.
+    VECTOR(struct range_start) by_start;      // The first that was found at each address.
+    MAP(uint64_t, struct function) functions; // By the GUID of the name.
+    const struct function_range **grouped;    // The functions' lists of ranges, in a row.
+    const struct function **all;
+};
+
+struct range_start {
+    uint64_t start;
+    const struct known_range *range;
+};
+
+struct unit_range {
+    struct address_range range;
+    const struct program_unit *unit;
+};
+
+// An ELF file whose DWARF is read.
+struct debug_source {
+    const struct elf_file *elf; // Null if there is none.
+    struct dwarf_file dwarf;
+};
+
+enum { SOURCE_MAIN, SOURCE_ALTERNATE, SOURCE_PACKAGE, SOURCE_COUNT };
+
+enum { STRIPE_COUNT = 128 };
+
+// Lazy results that share a stripe are decoded one at a time, into its memory.
+struct stripe {
+    pthread_mutex_t lock;
+    struct arena arena;
+};
+
+struct program {
+    struct program_facts facts;
+    struct name_pool *names;
+    int threads;
+    bool uses_bare_symbols;
+
+    struct elf_file binary, debug_file, alternate_file, package_file;
+    const struct elf_file *probe_file;
+    struct buffer identity;
+    VECTOR(struct segment) code_segments;
+    struct address_range code_bounds;
+    struct code_symbols symbols;
+    VECTOR(struct code_piece) pieces; // By address.
+
+    // What `loading` fills.
+    struct shared_work loading;
+    struct debug_source sources[SOURCE_COUNT];
+    VECTOR(struct program_unit) units;
+    VECTOR(struct unit_range) gaps; // By address.
+    struct function_index index;
+
+    struct stripe stripes[STRIPE_COUNT];
+    struct arena probe_tables;
+    struct earliest_error damage;
+};
+
+// `decode` gets the memory in which to put the result, and must not ask for another.
+const void *decode_once(struct program *program, lazy_result *result,
+                        const void *(*decode)(struct program *, void *subject, struct arena *), void *subject);
+
+static inline const void *lazily(struct program *program, lazy_result *result,
+                                 const void *(*decode)(struct program *, void *subject, struct arena *), void *subject)
+{
+    const void *known = atomic_load_explicit(result, memory_order_acquire);
+    return known ? known : decode_once(program, result, decode, subject);
+}
+
+// debug_files.c: opens the files that hold the binary's debug info, and names them in `sources`.
+bool debug_files_open(struct program *program, const struct program_options *options, struct error *error);
+// Finds and reads the rest of a skeleton unit, or marks the gap.
+bool split_unit_open(const struct program *program, struct program_unit *unit, struct error *error);
+
+// code.c
+void code_pieces_find(struct program *program);
+
+// loading.c
+void loading_init(struct program *program);
+void loading_deinit(struct program *program);
+
+// function_index.c: names a unit's functions and finds their entries, on any thread; then indexes those of all units.
+void function_bodies_create(struct program *program, struct program_unit *unit);
+void function_index_build(struct program *program);
+void function_index_free(struct function_index *index);
+// The last range that starts at or before the address, whether or not it reaches that far. May be null.
+const struct known_range *known_range_before(struct program *program, uint64_t address);
