@@ -1,5 +1,5 @@
 //! A small stack machine that runs generated programs against a ledger of accounts.
-//! usage: ledger ROUNDS
+//! usage: ledger [ROUNDS]
 use std::collections::BTreeMap;
 
 struct Random(u64);
@@ -70,7 +70,7 @@ fn execute(program: &[Operation], accounts: &mut BTreeMap<u64, u64>, fee: &dyn F
 }
 
 fn main() {
-    let rounds: u64 = std::env::args().nth(1).and_then(|text| text.parse().ok()).unwrap_or(1000);
+    let rounds: u64 = std::env::args().nth(1).and_then(|text| text.parse().ok()).unwrap_or(100_000);
     let fees: [Box<dyn Fee>; 2] = [Box::new(Flat(2)), Box::new(Tiered(vec![10, 100, 1000]))];
     let mut random = Random(1);
     let mut accounts = BTreeMap::new();
