@@ -136,7 +136,7 @@ static void put_span(struct span_map *map, size_t index, uint64_t end, uint32_t 
 }
 
 // The last that starts at or before the bound, or null.
-static const struct dwarf_span *span_reaching(const struct span_map *map, size_t index)
+static struct dwarf_span *span_reaching(const struct span_map *map, size_t index)
 {
     size_t word = index / WORD_BITS;
     uint64_t bits = map->is_start[word] & (UINT64_MAX >> (WORD_BITS - 1 - (index % WORD_BITS)));
@@ -153,9 +153,11 @@ static void lay_spans(const struct tree_reader *reader)
     for (size_t i = 0; i < reader->ranges.count; i++) {
         struct address_range range = reader->ranges.items[i];
         size_t start = bound_index(&map, range.start);
-        const struct dwarf_span *cut = span_reaching(&map, start);
+        struct dwarf_span *cut = span_reaching(&map, start);
         if (cut && range.end < cut->end)
             put_span(&map, bound_index(&map, range.end), cut->end, cut->frame);
+        if (cut)
+            cut->end = MIN(cut->end, range.start);
         put_span(&map, start, range.end, reader->range_frames.items[i]);
     }
     struct dwarf_inlines *inlines = reader->inlines;
