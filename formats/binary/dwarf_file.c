@@ -175,3 +175,9 @@ const struct dwarf_unit *dwarf_file_unit_at(const struct dwarf_file *file, uint6
     PARTITION_POINT(index, file->units.count, units[index].offset + units[index].bytes.size <= offset);
     return index < file->units.count && units[index].offset <= offset ? &units[index] : NULL;
 }
+
+bool dwarf_unit_is_assembly(const struct dwarf_unit *unit)
+{
+    uint64_t language = dwarf_number(&unit->root, FIELD_LANGUAGE);
+    return language == DW_LANG_MIPS_ASSEMBLER || language == DW_LANG_ASSEMBLY;
+}

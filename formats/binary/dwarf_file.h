@@ -69,5 +69,7 @@ void dwarf_file_free(struct dwarf_file *file);
 // Null if no unit holds that offset of the section.
 const struct dwarf_unit *dwarf_file_unit_at(const struct dwarf_file *file, uint64_t offset);
 
+bool dwarf_unit_is_assembly(const struct dwarf_unit *unit);
+
 // Sets an error that names the file and the unit, and returns false.
 bool dwarf_unit_fail(const struct dwarf_unit *unit, const char *cause, struct error *error);

@@ -57,10 +57,13 @@ void function_bodies_create(struct program *program, struct program_unit *unit)
     }
 }
 
+// The first range at an address wins. Of functions that a linker folded, that is the one whose lines are found. An
+// assembler's aliases share their lines, and there LLVM's tools use the last name.
 static void add_unit_ranges(struct function_index *index, const struct program_unit *unit)
 {
-    for (size_t i = 0; unit->bodies && i < unit->found.functions.count; i++) {
-        struct function_body *body = &unit->bodies[i];
+    size_t count = unit->bodies ? unit->found.functions.count : 0;
+    for (size_t i = 0; i < count; i++) {
+        struct function_body *body = &unit->bodies[dwarf_unit_is_assembly(unit->entries) ? count - 1 - i : i];
         for (size_t j = 0; j < body->entry->range_count; j++) {
             struct address_range range = unit->found.ranges.items[body->entry->first_range + j];
             struct known_range known = {

@@ -84,8 +84,7 @@ static size_t create_units(void *context)
 // An assembler has no way to say more, and a compiler's own helpers have a linkage name but no line.
 static void notice_lines_only(struct program_unit *unit)
 {
-    uint64_t language = dwarf_number(&unit->entries->root, FIELD_LANGUAGE);
-    if (language == DW_LANG_MIPS_ASSEMBLER || language == DW_LANG_ASSEMBLY)
+    if (dwarf_unit_is_assembly(unit->entries))
         return;
     for (size_t i = 0; i < unit->found.functions.count; i++) {
         const struct dwarf_description *description = &unit->found.functions.items[i].description;
