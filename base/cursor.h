@@ -15,6 +15,11 @@ struct bytes {
     size_t size;
 };
 
+static inline bool bytes_equal(struct bytes left, struct bytes right)
+{
+    return left.size == right.size && (!left.size || memcmp(left.data, right.data, left.size) == 0);
+}
+
 struct cursor {
     const uint8_t *at;
     size_t left;

@@ -1,7 +1,11 @@
 #include "base/memory.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+
+enum { HUGE_PAGE_SIZE = 2 << 20, SMALL_PAGE_SIZE = 4096 };
 
 static void (*exhaustion_handler)(void);
 
@@ -24,14 +28,23 @@ void *memory_require(void *allocation)
     return allocation;
 }
 
+// Large tables are read at random, and filling them page by page costs more than the work that they are for.
+static void *prefer_huge_pages(void *allocation, size_t size)
+{
+    size_t into_page = (uintptr_t)allocation % SMALL_PAGE_SIZE;
+    if (size >= 2 * HUGE_PAGE_SIZE)
+        madvise((char *)allocation - into_page, size + into_page, MADV_HUGEPAGE);
+    return allocation;
+}
+
 void *memory_resize(void *allocation, size_t count, size_t size)
 {
-    return memory_require(reallocarray(allocation, count ? count : 1, size));
+    return prefer_huge_pages(memory_require(reallocarray(allocation, count ? count : 1, size)), count * size);
 }
 
 void *memory_zeroed(size_t count, size_t size)
 {
-    return memory_require(calloc(count ? count : 1, size));
+    return prefer_huge_pages(memory_require(calloc(count ? count : 1, size)), count * size);
 }
 
 char *text_copy(const char *text)

@@ -3,10 +3,12 @@
 // arrays, however they were divided or ordered. Addresses are the binary's own virtual addresses.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include "base/vector.h"
+#include "formats/counts/account.h"
 
 // The source of a branch that came from outside the binary.
 #define ADDRESS_OUTSIDE UINT64_C(1)
@@ -33,6 +35,16 @@ struct address_pair {
     uint64_t from, to;
 };
 
+static inline bool pair_before(struct address_pair left, struct address_pair right)
+{
+    return ((__uint128_t)left.from << 64 | left.to) < ((__uint128_t)right.from << 64 | right.to);
+}
+
+static inline bool pairs_equal(struct address_pair left, struct address_pair right)
+{
+    return !((left.from ^ right.from) | (left.to ^ right.to));
+}
+
 struct tally {
     uint32_t pair;
     uint64_t count; // Not zero.
@@ -49,10 +61,19 @@ struct address_count {
     uint64_t address, count;
 };
 
+enum pair_kind { PAIR_RANGE, PAIR_BRANCH, PAIR_KIND_COUNT };
+
 struct counts {
+    // After the roots, in preorder with children by address. Each has a tally, or a descendant with one.
     VECTOR(struct stack) stacks;
-    struct pair_counts ranges, branches;
+    union {
+        struct {
+            struct pair_counts ranges, branches;
+        };
+        struct pair_counts by_kind[PAIR_KIND_COUNT];
+    };
     VECTOR(struct address_count) addresses; // Plain address samples, sorted; used when there are no branch records.
+    struct sample_account account;
 };
 
 void counts_free(struct counts *counts);

@@ -1,0 +1,121 @@
+// Counts while they are being gathered: a trie of call addresses, and how often each edge ran under each of its
+// stacks. A trie belongs to one thread at a time. Its ids follow the order of arrival; stages/combine makes the
+// canonical form.
+#pragma once
+
+#include "base/map.h"
+#include "formats/counts/counts.h"
+
+// A taken branch and the range that led up to it, which run under one stack and so share a counter.
+struct edge {
+    struct address_pair pairs[PAIR_KIND_COUNT]; // Either may be NO_PAIR.
+};
+
+#define NO_PAIR ((struct address_pair){ADDRESS_OUTSIDE, ADDRESS_OUTSIDE})
+
+static inline bool is_pair(struct address_pair pair)
+{
+    return pair.from != ADDRESS_OUTSIDE || pair.to != ADDRESS_OUTSIDE;
+}
+
+struct trie_node {
+    uint64_t call_address;
+    uint32_t parent;
+    uint32_t path_hash;
+};
+
+struct child_slot {
+    uint64_t call_address;
+    uint32_t parent;
+    uint32_t node; // Zero, which is a root, in a free slot.
+};
+
+struct trie_counter {
+    uint32_t node, edge;
+    uint64_t count; // Zero in a free slot.
+};
+
+enum { TRIE_QUEUE_LENGTH = 128 };
+
+struct trie {
+    VECTOR(struct trie_node) nodes; // The roots first, and each node after its parent.
+    struct child_slot *children;
+    size_t child_mask;
+
+    MAP(struct edge, char) edges;
+
+    struct trie_counter *counters;
+    size_t counter_slots, counters_used;
+    unsigned counter_shift;
+    // An increment usually misses the cache, so it waits here while its slot is fetched.
+    struct trie_counter queue[TRIE_QUEUE_LENGTH];
+    size_t queued;
+
+    MAP(uint64_t, uint64_t) addresses;
+    struct sample_account account;
+};
+
+struct trie *trie_create(void);
+void trie_destroy(struct trie *trie);
+
+// A node's slot depends on its whole path and on no id, so the slots of a stack can all be fetched at once, before
+// any of them is read. A root's hash is its index.
+static inline uint32_t path_hash(uint32_t parent_hash, uint64_t call_address)
+{
+    return (uint32_t)mix_bits(((uint64_t)parent_hash << 32) + call_address);
+}
+
+static inline void trie_prefetch_child(const struct trie *trie, uint32_t hash)
+{
+    __builtin_prefetch(&trie->children[hash & trie->child_mask]);
+}
+
+uint32_t trie_add_child(struct trie *trie, struct trie_node child);
+
+// The id of a node, which is made if need be.
+static inline uint32_t trie_child(struct trie *trie, struct trie_node child)
+{
+    for (size_t at = child.path_hash;; at++) {
+        const struct child_slot *slot = &trie->children[at & trie->child_mask];
+        if (!slot->node)
+            return trie_add_child(trie, child);
+        if (slot->call_address == child.call_address && slot->parent == child.parent)
+            return slot->node;
+    }
+}
+
+// Every edge must get a count before the trie is combined.
+static inline uint32_t trie_edge(struct trie *trie, struct edge edge)
+{
+    return map_insert(&trie->edges, &edge);
+}
+
+// The top bits of the hash, so that a growing table is copied from start to end.
+static inline size_t trie_counter_home(const struct trie *trie, struct trie_counter counter)
+{
+    return (counter.node * UINT64_C(0x9e3779b97f4a7c15) + counter.edge * UINT64_C(0xd6e8feb86659fd93)) >>
+           trie->counter_shift;
+}
+
+// Applies the queued increments.
+void trie_flush(struct trie *trie);
+
+// Moves the counters to the front of their table and returns how many they are. The trie can count no more.
+size_t trie_pack_counters(struct trie *trie);
+
+// The count must not be zero.
+static inline void trie_count(struct trie *trie, struct trie_counter increment)
+{
+    __builtin_prefetch(&trie->counters[trie_counter_home(trie, increment)], 1);
+    trie->queue[trie->queued++] = increment;
+    if (trie->queued == TRIE_QUEUE_LENGTH)
+        trie_flush(trie);
+}
+
+void trie_count_pair(struct trie *trie, uint32_t node, enum pair_kind kind, struct address_pair pair, uint64_t count);
+void trie_count_address(struct trie *trie, uint64_t address, uint64_t count);
+// The node for a call made under `parent`.
+uint32_t trie_push(struct trie *trie, uint32_t parent, uint64_t call_address);
+
+// Adds `weight` times the counts and their account.
+void trie_add_counts(struct trie *trie, const struct counts *counts, uint64_t weight);
