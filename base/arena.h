@@ -36,6 +36,14 @@ static inline void *arena_copy(struct arena *arena, const void *source, size_t s
     return size ? memcpy(arena_take(arena, size), source, size) : NULL;
 }
 
+// A copy with a terminating NUL.
+static inline char *arena_text(struct arena *arena, const char *text, size_t length)
+{
+    char *copy = arena_take(arena, length + 1);
+    copy[length] = '\0';
+    return length ? memcpy(copy, text, length) : copy;
+}
+
 #define arena_array(arena, type, count) ((type *)arena_take(arena, (count) * sizeof(type)))
 #define arena_zeroed(arena, type, count) \
     ((type *)memset(arena_take(arena, (count) * sizeof(type)), 0, (count) * sizeof(type)))
