@@ -1,0 +1,35 @@
+// All that happens to a profile between symbolizing and encoding.
+#pragma once
+
+#include "stages/refine/density.h"
+#include "stages/refine/preinliner.h"
+
+// A count that parts hot from warm, or warm from cold: given outright, or read off the profile's summary.
+struct count_threshold {
+    int cutoff; // In millionths of the total.
+    bool is_fixed;
+    uint64_t count;
+};
+
+enum cold_merging { MERGE_COLD_UNLESS_PREINLINING, MERGE_COLD_NEVER, MERGE_COLD_ALWAYS };
+
+struct refine_options {
+    struct count_threshold hot, cold;
+    bool trims_cold;
+    bool marks_all_preinlined; // For profiles without contexts.
+
+    bool preinlines;
+    struct preinliner_options preinliner;
+    enum cold_merging cold_merging;
+    uint64_t cold_context_depth;
+    bool nests;
+    bool copies_inlinees_to_base;
+
+    int density_cutoff;
+    double density_threshold;
+    bool shows_density;
+};
+
+// `code` is read only to pre-inline a profile with contexts.
+bool refine_profile(struct profile *profile, const struct refine_options *options, const struct profiled_code *code,
+                    int threads, struct density *density, struct error *error);
