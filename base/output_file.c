@@ -39,56 +39,94 @@ void output_file_abandon_all(void)
             unlink(slot->path);
 }
 
-// Closes the descriptor. On failure errno has the cause.
-static bool write_and_close(int descriptor, const struct bytes *pieces, size_t piece_count)
+struct output_file {
+    const char *path;
+    FILE *stream;
+    struct temporary *temporary; // Null if written in place.
+    char target[PATH_MAX];       // What the temporary file replaces.
+    int failure;                 // The first errno.
+};
+
+static bool is_standard_output(const char *path)
 {
-    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
-    if (!file)
-        return false;
-    bool written = true;
-    for (size_t i = 0; written && i < piece_count; i++)
-        written = !pieces[i].size || fwrite(pieces[i].data, pieces[i].size, 1, file) == 1;
-    int cause = errno;
-    bool closed = fclose(file) == 0;
-    if (!written)
-        errno = cause;
-    return written && closed;
+    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
 }
 
-// `old` is null if there is no file yet. On failure errno has the cause.
-static bool replace(const char *path, const struct stat *old, const struct bytes *pieces, size_t piece_count)
+static int open_temporary(struct output_file *file)
 {
-    const char *slash = strrchr(path, '/');
-    struct temporary *temporary = take_temporary();
+    const char *slash = strrchr(file->target, '/');
+    struct temporary *temporary = file->temporary = take_temporary();
     snprintf(temporary->path, sizeof temporary->path, "%.*s.profmill-%08" PRIx32 "%08" PRIx32 ".tmp",
-             slash ? (int)(slash + 1 - path) : 0, path, arc4random(), arc4random());
+             slash ? (int)(slash + 1 - file->target) : 0, file->target, arc4random(), arc4random());
     temporary->exists = true;
-    int descriptor = open(temporary->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, NEW_FILE_MODE);
-    if (descriptor >= 0 && old)
-        fchmod(descriptor, old->st_mode & ACCESSPERMS);
-    bool replaced = write_and_close(descriptor, pieces, piece_count) && rename(temporary->path, path) == 0;
-    int cause = errno;
-    if (!replaced)
-        unlink(temporary->path);
-    temporary->exists = false;
-    temporary->taken = false;
-    errno = cause;
-    return replaced;
+    return open(temporary->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, NEW_FILE_MODE);
+}
+
+// On failure errno has the cause.
+static int open_descriptor(struct output_file *file)
+{
+    if (is_standard_output(file->path))
+        return fflush(stdout) == 0 ? dup(STDOUT_FILENO) : -1;
+    struct stat old;
+    if (stat(file->path, &old) != 0) {
+        snprintf(file->target, sizeof file->target, "%s", file->path);
+        return errno == ENAMETOOLONG ? -1 : open_temporary(file);
+    }
+    if (!S_ISREG(old.st_mode))
+        return open(file->path, O_WRONLY | O_CLOEXEC);
+    // A symbolic link stays, and the file behind it is replaced.
+    int descriptor = realpath(file->path, file->target) ? open_temporary(file) : -1;
+    if (descriptor >= 0)
+        fchmod(descriptor, old.st_mode & ACCESSPERMS);
+    return descriptor;
+}
+
+struct output_file *output_file_open(const char *path, struct error *error)
+{
+    struct output_file *file = allocate_zeroed(struct output_file, 1);
+    file->path = path;
+    int descriptor = open_descriptor(file);
+    if (descriptor >= 0) {
+        file->stream = memory_require(fdopen(descriptor, "w"));
+        return file;
+    }
+    file->failure = errno;
+    output_file_close(file, error);
+    return NULL;
+}
+
+void output_file_put(struct output_file *file, struct bytes bytes)
+{
+    if (!file->failure && bytes.size && fwrite(bytes.data, bytes.size, 1, file->stream) != 1)
+        file->failure = errno;
+}
+
+bool output_file_close(struct output_file *file, struct error *error)
+{
+    if (file->stream && fclose(file->stream) != 0 && !file->failure)
+        file->failure = errno;
+    if (file->temporary) {
+        if (!file->failure && rename(file->temporary->path, file->target) != 0)
+            file->failure = errno;
+        if (file->failure)
+            unlink(file->temporary->path);
+        file->temporary->exists = false;
+        file->temporary->taken = false;
+    }
+    const char *path = file->path;
+    int failure = file->failure;
+    free(file);
+    if (!failure)
+        return true;
+    errno = failure;
+    return is_standard_output(path) ? fail_errno(error, "cannot write to standard output")
+                                    : fail_errno(error, "%s: cannot write", path);
 }
 
 bool output_file_write(const char *path, const struct bytes *pieces, size_t piece_count, struct error *error)
 {
-    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
-        return (fflush(stdout) == 0 && write_and_close(dup(STDOUT_FILENO), pieces, piece_count)) ||
-               fail_errno(error, "cannot write to standard output");
-    struct stat old;
-    char target[PATH_MAX];
-    bool written = false;
-    if (stat(path, &old) != 0)
-        written = replace(path, NULL, pieces, piece_count);
-    else if (S_ISREG(old.st_mode)) // A symbolic link stays, and the file behind it is replaced.
-        written = realpath(path, target) && replace(target, &old, pieces, piece_count);
-    else
-        written = write_and_close(open(path, O_WRONLY | O_CLOEXEC), pieces, piece_count);
-    return written || fail_errno(error, "%s: cannot write", path);
+    struct output_file *file = output_file_open(path, error);
+    for (size_t i = 0; file && i < piece_count; i++)
+        output_file_put(file, pieces[i]);
+    return file && output_file_close(file, error);
 }

@@ -42,13 +42,6 @@ void profile_filter(struct profile *profile, bool (*keep)(struct record *record,
     profile->functions = kept;
 }
 
-static inline int compare_places(struct location left, const struct name *left_name, struct location right,
-                                 const struct name *right_name)
-{
-    int order = compare_numbers(location_order(left), location_order(right));
-    return order ? order : name_compare(left_name, right_name);
-}
-
 static size_t line_position(const line_list *list, struct location location)
 {
     // Most lists are built in order.

@@ -5,6 +5,7 @@
 #include "base/cursor.h"
 #include "base/map.h"
 #include "base/names.h"
+#include "base/numbers.h"
 #include "base/vector.h"
 
 // A line counted from the function's first, or a probe's index.
@@ -17,6 +18,13 @@ struct location {
 static inline uint64_t location_order(struct location location)
 {
     return (uint64_t)location.line << 32 | location.discriminator;
+}
+
+static inline int compare_places(struct location left, const struct name *left_name, struct location right,
+                                 const struct name *right_name)
+{
+    int order = compare_numbers(location_order(left), location_order(right));
+    return order ? order : name_compare(left_name, right_name);
 }
 
 struct line_count {
@@ -47,11 +55,13 @@ struct opaque_block {
 typedef LIST(struct line_count) line_list;
 typedef LIST(struct named_count) named_count_list;
 typedef LIST(struct callee) callee_list;
+// Sorted by type.
+typedef LIST(struct opaque_block) opaque_block_list;
 
 // What few records have.
 struct record_extras {
     named_count_list vtables;
-    LIST(struct opaque_block) blocks; // Sorted by type.
+    opaque_block_list blocks;
 };
 
 enum record_attribute {
@@ -81,10 +91,16 @@ struct profile_traits {
     bool is_preinlined;
     bool has_flow_sensitive_discriminators;
     bool is_partial;
+    // What readers found. They spare a walk through the records, and may stay set when the last such record goes.
+    bool has_hashed_names, has_vtables, has_opaque_blocks;
+    bool was_typified; // The opaque blocks came in the draft layout.
 };
 
 // No path through `inlinees` and `contexts` is longer than this, so code may recurse along them.
 enum { PROFILE_MAX_DEPTH = 4096 };
+#define PROFILE_TOO_DEEP "calls are nested more than 4096 deep"
+// Compilers take no larger line offset or probe index.
+enum { PROFILE_MAX_LINE = 0xffff };
 
 // Set `names` and zero the rest. Records live in `arena`: a thread that adds some uses an arena of its own, which
 // the profile then adopts.

@@ -1,0 +1,36 @@
+// The parts of the binary formats, each encoded in shards against one name table.
+#pragma once
+
+#include "formats/sample/table_writer.h"
+#include "stages/encode/encode.h"
+
+// A buffer for each shard.
+typedef VECTOR(struct buffer) pieces;
+
+uint64_t pieces_size(const pieces *list);
+// These two free the pieces.
+void pieces_drain(pieces *list, struct sink *sink);
+void pieces_free(pieces *list);
+// Adds an empty piece, which is good until the next is added.
+struct buffer *pieces_add(pieces *list);
+
+struct encoder {
+    const struct listing *listing;
+    const struct encoding *encoding;
+    int threads;
+    shard_vector shards;
+    struct name_table table;
+};
+
+struct encoder encoder_create(const struct listing *listing, const struct encoding *encoding, int threads);
+void encoder_free(struct encoder *encoder);
+
+enum selection { SELECT_ALL, SELECT_NESTED, SELECT_FLAT };
+
+// `offset_table` and `metadata` may be null. The metadata is of all records, whatever the selection.
+void encode_records(const struct encoder *encoder, enum selection selection, pieces *records, pieces *offset_table,
+                    pieces *metadata);
+void encode_contexts(const struct encoder *encoder, pieces *contexts);
+void encode_summary(const struct encoder *encoder, struct buffer *out);
+
+void encode_extbinary(const struct encoder *encoder, struct sink *sink);
