@@ -50,10 +50,10 @@ static void declare_general(struct option_set *options, struct run *run, struct 
     option_flag(options, "version", &general->version, NULL);
 }
 
-static void print_help(const struct command *command, const struct option_set *options, bool with_hidden)
+static void print_help(const char *usage, const char *summary, const struct option_set *options, bool with_hidden)
 {
     struct buffer text = {0};
-    buffer_format(&text, "%s\n\n%s.\n", command->usage, command->summary);
+    buffer_format(&text, "%s\n\n%s.\n", usage, summary);
     options_describe(options, with_hidden, &text);
     fputs(buffer_text(&text), stdout);
     buffer_free(&text);
@@ -76,8 +76,8 @@ static enum exit_status execute(const struct command *command, struct run *run, 
     return status;
 }
 
-enum exit_status command_run(const struct command *command, int count, char *const *words,
-                             void (*adapt)(struct option_set *options, void *request))
+enum exit_status command_run(const struct command *command, const struct dialect *dialect, const char *title, int count,
+                             char *const *words)
 {
     struct run run = {0};
     struct general_options general = {0};
@@ -85,14 +85,12 @@ enum exit_status command_run(const struct command *command, int count, char *con
     void *request = memory_zeroed(1, command->request_size);
     command->declare(&options, request);
     declare_general(&options, &run, &general);
-    if (adapt)
-        adapt(&options, request);
 
     enum exit_status status = STATUS_DONE;
-    if (!options_parse(&options, count, words, &run.error))
+    if (!dialect_parse(dialect, &options, count, words, &run.error))
         status = STATUS_USAGE;
     else if (general.help || general.help_hidden)
-        print_help(command, &options, general.help_hidden);
+        print_help(dialect->usage ? dialect->usage : command->usage, command->summary, &options, general.help_hidden);
     else if (general.version)
         puts("profmill " PROFMILL_VERSION);
     else
@@ -101,7 +99,7 @@ enum exit_status command_run(const struct command *command, int count, char *con
     if (status == STATUS_FAILED || status == STATUS_USAGE)
         print_note("error: %s", run.error.message);
     if (status == STATUS_USAGE)
-        print_note("Try 'profmill %s --help'.", command->name);
+        print_note("Try '%s --help'.", title);
     option_set_free(&options);
     free(request);
     return status;

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/names.h"
-#include "pipeline/options.h"
+#include "pipeline/dialect.h"
 
 enum exit_status { STATUS_DONE, STATUS_FAILED, STATUS_USAGE, STATUS_INCOMPLETE };
 
@@ -35,10 +35,9 @@ struct command {
     enum exit_status (*execute)(struct run *run, void *request);
 };
 
-// Parses the words after the command's name, and executes it. `adapt`, if not null, may add options and change
-// defaults once the command has declared its own.
-enum exit_status command_run(const struct command *command, int count, char *const *words,
-                             void (*adapt)(struct option_set *options, void *request));
+// Parses the words after `title`, which is how the user named the command, and executes it.
+enum exit_status command_run(const struct command *command, const struct dialect *dialect, const char *title, int count,
+                             char *const *words);
 
 // Charges the time since the last stage ended to `name`. For the main thread only.
 void run_end_stage(struct run *run, const char *name);

@@ -1,7 +1,9 @@
 #include <errno.h>
+#include <libiberty/libiberty.h>
 #include <stdio.h>
 
 #include "pipeline/commands.h"
+#include "pipeline/drop_in.h"
 #include "pipeline/process.h"
 
 static const struct command *const commands[] = {
@@ -18,23 +20,42 @@ static void print_overview(FILE *file)
     fputs("\n'profmill COMMAND --help' shows a command's options.\n", file);
 }
 
-static enum exit_status run_named(const char *name, int count, char *const *words)
+// Null if there is none.
+static const struct command *command_named(const char *name)
 {
     struct suggestion nearest = {.word = {(const uint8_t *)name, strlen(name)}};
     for (size_t i = 0; commands[i]; i++) {
         if (strcmp(name, commands[i]->name) == 0)
-            return command_run(commands[i], count, words, NULL);
+            return commands[i];
         suggestion_consider(&nearest, commands[i]->name);
     }
-    if (nearest.name)
+    if (strcmp(name, "order") == 0)
+        print_note("error: 'order' is for instrumentation profiles, which are not supported");
+    else if (nearest.name)
         print_note("error: unknown command '%s'; did you mean '%s'?", name, nearest.name);
     else
         print_note("error: unknown command '%s'; 'profmill --help' lists the commands", name);
-    return STATUS_USAGE;
+    return NULL;
+}
+
+static enum exit_status run_named(const char *program, const char *name, int count, char *const *words)
+{
+    const struct command *command = command_named(name);
+    if (!command)
+        return STATUS_USAGE;
+    struct dialect dialect = dialect_of_command(name);
+    char *title = text_format("%s %s", program, name);
+    enum exit_status status = command_run(command, &dialect, title, count, words);
+    free(title);
+    return status;
 }
 
 static enum exit_status dispatch(int count, char *const *words)
 {
+    const struct tool *tool = count ? tool_at(words[0]) : NULL;
+    if (tool && tool->command)
+        return command_run(command_named(tool->command), &tool->dialect, tool->name, count - 1, words + 1);
+    const char *program = tool ? tool->name : "profmill";
     if (count < 2) {
         print_overview(stderr);
         return STATUS_USAGE;
@@ -45,9 +66,9 @@ static enum exit_status dispatch(int count, char *const *words)
         return STATUS_DONE;
     }
     if (strcmp(bare, "help") != 0 && strcmp(bare, "h") != 0)
-        return run_named(words[1], count - 2, words + 2);
+        return run_named(program, words[1], count - 2, words + 2);
     if (count > 2)
-        return run_named(words[2], 1, (char *[]){"--help"});
+        return run_named(program, words[2], 1, (char *[]){"--help"});
     print_overview(stdout);
     return STATUS_DONE;
 }
@@ -55,7 +76,13 @@ static enum exit_status dispatch(int count, char *const *words)
 int main(int count, char **words)
 {
     process_prepare();
-    enum exit_status status = dispatch(count, words);
+    // LLVM's tools take @FILE for the words in that file.
+    char **expanded = words;
+    if (count && tool_at(words[0]))
+        expandargv(&count, &expanded);
+    enum exit_status status = dispatch(count, expanded);
+    if (expanded != words)
+        freeargv(expanded);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status != STATUS_FAILED) {
         print_note("error: cannot write to standard output: %s", strerror(errno));
         return STATUS_FAILED;

@@ -20,7 +20,7 @@ static void add(struct option_set *set, const char *names, const char *value_nam
                         .names = names, .value_name = value_name, .help = help, .set = setter, .variable = variable});
 }
 
-static bool parse_truth(const char *value, bool *truth, struct error *error)
+bool option_parse_truth(const char *value, bool *truth, struct error *error)
 {
     *truth = strcasecmp(value, "true") == 0 || strcmp(value, "1") == 0;
     return *truth || strcasecmp(value, "false") == 0 || strcmp(value, "0") == 0 ||
@@ -29,7 +29,7 @@ static bool parse_truth(const char *value, bool *truth, struct error *error)
 
 static bool set_flag(const struct option *option, const char *value, struct error *error)
 {
-    return parse_truth(value, option->variable, error);
+    return option_parse_truth(value, option->variable, error);
 }
 
 void option_flag(struct option_set *set, const char *names, bool *variable, const char *help)
@@ -40,7 +40,7 @@ void option_flag(struct option_set *set, const char *names, bool *variable, cons
 static bool set_tristate(const struct option *option, const char *value, struct error *error)
 {
     bool truth = false;
-    bool valid = parse_truth(value, &truth, error);
+    bool valid = option_parse_truth(value, &truth, error);
     *(enum tristate *)option->variable = truth ? TRISTATE_ON : TRISTATE_OFF;
     return valid;
 }
@@ -153,7 +153,8 @@ static bool set_choice(const struct option *option, const char *value, struct er
     int position = 0;
     for (const char *choice = option->value_name; choice; choice = later_names(choice), position++) {
         if (first_name_length(choice) == strlen(value) && strncmp(choice, value, strlen(value)) == 0) {
-            *(int *)option->variable = position;
+            if (option->variable)
+                *(int *)option->variable = position;
             return true;
         }
     }
@@ -168,7 +169,7 @@ void option_choice(struct option_set *set, const char *names, const char *choice
 static bool set_constant(const struct option *option, const char *value, struct error *error)
 {
     bool truth = false;
-    bool valid = parse_truth(value, &truth, error);
+    bool valid = option_parse_truth(value, &truth, error);
     if (truth)
         *(int *)option->variable = option->constant;
     return valid;
@@ -182,8 +183,9 @@ void option_constant(struct option_set *set, const char *names, int *variable, i
 
 static bool ignore_or_refuse(const struct option *option, const char *value, struct error *error)
 {
-    (void)value;
-    return !option->detail || fail(error, "%s", option->detail);
+    bool is_on = true;
+    bool is_off = option_parse_truth(value, &is_on, error) && !is_on;
+    return !option->detail || is_off || fail(error, "%s", option->detail);
 }
 
 void option_ignored(struct option_set *set, const char *names, bool takes_value)

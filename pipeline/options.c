@@ -54,23 +54,23 @@ void suggestion_consider(struct suggestion *suggestion, const char *names)
 }
 
 // The option declared last wins, so that a caller can override one.
-static const struct option *find_option(const struct option_set *set, struct bytes word, struct error *error)
+struct option *option_named(const struct option_set *set, struct bytes name, struct error *error)
 {
-    struct suggestion nearest = {.word = word};
+    struct suggestion nearest = {.word = name};
     for (size_t i = set->options.count; i-- > 0;) {
         suggestion_consider(&nearest, set->options.items[i].names);
         if (nearest.name && nearest.distance == 0)
             return &set->options.items[i];
     }
     if (nearest.name)
-        error_set(error, "unknown option --%.*s; did you mean --%.*s?", (int)word.size, (const char *)word.data,
+        error_set(error, "unknown option --%.*s; did you mean --%.*s?", (int)name.size, (const char *)name.data,
                   (int)nearest.length, nearest.name);
     else
-        error_set(error, "unknown option --%.*s", (int)word.size, (const char *)word.data);
+        error_set(error, "unknown option --%.*s", (int)name.size, (const char *)name.data);
     return NULL;
 }
 
-bool options_parse(const struct option_set *set, int count, char *const *words, struct error *error)
+bool options_parse(struct option_set *set, int count, char *const *words, struct error *error)
 {
     bool options_ended = false;
     for (int i = 0; i < count; i++) {
@@ -88,9 +88,10 @@ bool options_parse(const struct option_set *set, int count, char *const *words, 
         const char *name = word + (word[1] == '-' ? 2 : 1);
         size_t length = strcspn(name, "=");
         int typed_length = (int)(name + length - word);
-        const struct option *option = find_option(set, (struct bytes){(const uint8_t *)name, length}, error);
+        struct option *option = option_named(set, (struct bytes){(const uint8_t *)name, length}, error);
         if (!option)
             return false;
+        option->was_given = true;
         const char *value = "true";
         if (name[length])
             value = name + length + 1;

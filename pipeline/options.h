@@ -29,6 +29,7 @@ struct option {
     void *variable;
     const char *detail; // For `set`.
     int constant;       // For `set`.
+    bool was_given;
 };
 
 struct option_set {
@@ -52,17 +53,21 @@ void option_optional_number(struct option_set *set, const char *names, const cha
                             struct optional_number *variable, const char *help);
 void option_integer(struct option_set *set, const char *names, const char *value_name, int *variable, const char *help);
 void option_real(struct option_set *set, const char *names, const char *value_name, double *variable, const char *help);
-// `choices` are separated by `|`; the variable gets the position of the one given.
+// `choices` are separated by `|`; the variable gets the position of the one given, unless it is null.
 void option_choice(struct option_set *set, const char *names, const char *choices, int *variable, const char *help);
 // A flag that stores `constant`, as --text does for a format.
 void option_constant(struct option_set *set, const char *names, int *variable, int constant, const char *help);
-// Another tool's option that has no effect here, and one that gets `reason` as an error.
+// Another tool's option that has no effect here, and one that gets `reason` as an error unless it is turned off.
 void option_ignored(struct option_set *set, const char *names, bool takes_value);
 void option_refused(struct option_set *set, const char *names, const char *reason);
 // The set frees the list.
 void option_arguments(struct option_set *set, text_list *variable);
 
-bool options_parse(const struct option_set *set, int count, char *const *words, struct error *error);
+// Null if there is none; the error then suggests the nearest.
+struct option *option_named(const struct option_set *set, struct bytes name, struct error *error);
+bool option_parse_truth(const char *value, bool *truth, struct error *error);
+
+bool options_parse(struct option_set *set, int count, char *const *words, struct error *error);
 void options_describe(const struct option_set *set, bool with_hidden, struct buffer *text);
 void option_set_free(struct option_set *set);
 
