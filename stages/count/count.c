@@ -134,6 +134,8 @@ static void take_batch(void *context, int thread, const struct sample_batch *bat
     if (!*unwinder)
         *unwinder =
             unwinder_create(wanted_program(work->wanted, batch->binary), trie, work->options->split.addresses_only);
+    if (work->options->audit)
+        audit_take(work->options->audit, thread, batch);
     uint64_t before = trie->account.figures[FIGURE_NO_CHAIN];
     unwind_samples(*unwinder, batch->samples, batch->sample_count, work->traces[batch->trace].weight);
     add_count(chainless_samples(work, (size_t)thread, batch->trace, batch->binary),

@@ -4,6 +4,7 @@
 
 #include "base/input.h"
 #include "formats/counts/text_counts.h"
+#include "stages/audit/audit.h"
 #include "stages/split/split.h"
 #include "stages/unwind/trie.h"
 
@@ -20,6 +21,7 @@ struct count_options {
     enum text_base text_base;
     enum named_context_policy named_contexts; // They can be kept only with one binary.
     bool ignore_build_id;                     // With one binary: take counts that were made for another build.
+    struct audit *audit;                      // With one binary: also sees each sample, unless it is null.
 };
 
 struct count_observer {
