@@ -123,6 +123,27 @@ bool output_file_close(struct output_file *file, struct error *error)
                                     : fail_errno(error, "%s: cannot write", path);
 }
 
+static bool is_standard_output(const char *path)
+{
+    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
+bool output_file_check(const char *path, struct error *error)
+{
+    if (is_standard_output(path))
+        return true;
+    struct stat old;
+    char target[PATH_MAX];
+    bool exists = stat(path, &old) == 0;
+    if (exists && S_ISDIR(old.st_mode))
+        return fail(error, "%s: cannot write: %s", path, strerror(EISDIR));
+    if (exists && !S_ISREG(old.st_mode))
+        return true;
+    if (!exists || !realpath(path, target))
+        snprintf(target, sizeof target, "%s", path);
+    return eaccess(dirname(target), W_OK | X_OK) == 0 || fail_errno(error, "%s: cannot write", path);
+}
+
 bool output_file_write(const char *path, const struct bytes *pieces, size_t piece_count, struct error *error)
 {
     struct output_file *file = output_file_open(path, error);

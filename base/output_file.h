@@ -18,5 +18,8 @@ bool output_file_close(struct output_file *file, struct error *error);
 // Writes the pieces one after another. Safe on any thread.
 bool output_file_write(const char *path, const struct bytes *pieces, size_t piece_count, struct error *error);
 
+// Fails if the write is bound to, so that a long run need not find out at its end. Touches nothing.
+bool output_file_check(const char *path, struct error *error);
+
 // Removes the temporary files of writes in progress, for a process that is about to end. Safe in a signal handler.
 void output_file_abandon_all(void);
