@@ -4,6 +4,8 @@
 
 #include "base/cursor.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 struct text_lines {
     struct cursor rest;
     size_t number; // Of the line that was given last, from 1.
@@ -26,7 +28,7 @@ static inline bool is_line_blank(uint8_t byte)
 static inline struct text_lines text_lines_over(struct bytes text)
 {
     struct text_lines lines = {.rest = cursor_over(text)};
-    cursor_take_text(&lines.rest, "\xef\xbb\xbf");
+    cursor_take_text(&lines.rest, BYTE_ORDER_MARK);
     return lines;
 }
 

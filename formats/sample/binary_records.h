@@ -64,14 +64,23 @@ static inline struct location record_reader_location(struct record_reader *reade
     return (struct location){(uint32_t)line, (uint32_t)discriminator};
 }
 
-// Null after a failure.
-static inline const struct name *record_reader_name(struct record_reader *reader)
+// These two are null after a failure.
+static inline const struct name *record_reader_name_at(struct record_reader *reader, uint64_t index)
 {
-    uint64_t index = cursor_uleb(&reader->cursor);
     if (index < reader->name_count)
         return reader->names[index];
     record_reader_reject(reader, "a name is not in the name table");
     return NULL;
+}
+
+static inline const struct name *record_reader_name(struct record_reader *reader)
+{
+    return record_reader_name_at(reader, cursor_uleb(&reader->cursor));
+}
+
+static inline const char *record_reader_problem(const struct record_reader *reader)
+{
+    return reader->problem ? reader->problem : "the data is cut short or damaged";
 }
 
 // What a typed block holds. To add a type, add an entry to `block_types` with its two functions.

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/sort.h"
+#include "formats/sample/binary_records.h"
 
 #define TAG_NAMES 0xaa000000U
 #define TAG_FUNCTIONS 0xac000000U
@@ -128,4 +129,111 @@ void gcov_put_tail(struct buffer *out, const struct listing *listing)
         buffer_put_u64(out, taken ? counts.items[taken - 1] : 0);
     }
     vector_free(&counts);
+}
+
+static void take_names(struct record_reader *reader, uint32_t version, struct name_pool *pool, name_vector *names)
+{
+    struct cursor *cursor = &reader->cursor;
+    for (size_t left = cursor_check_count(cursor, cursor_u32(cursor), WORD); left; left--) {
+        uint64_t size = (uint64_t)cursor_u32(cursor) * (version == GCOV_VERSION_DEFAULT ? 1 : WORD);
+        struct bytes text = cursor_bytes(cursor, size);
+        if (text.size && (text.data[text.size - 1] || memchr(text.data, '\n', text.size)))
+            record_reader_reject(reader, "a name is damaged");
+        if (cursor->overrun)
+            return;
+        const char *string = text.size ? (const char *)text.data : "";
+        vector_push(names, name_intern(pool, string, strlen(string)));
+    }
+    reader->names = names->items;
+    reader->name_count = names->count;
+}
+
+static struct location take_location(struct cursor *cursor)
+{
+    uint32_t word = cursor_u32(cursor);
+    return (struct location){word >> LINE_SHIFT, word & GCOV_MAX_DISCRIMINATOR};
+}
+
+static void take_positions(struct record_reader *reader, struct record *record, uint32_t count)
+{
+    struct cursor *cursor = &reader->cursor;
+    record->lines = (line_list){count ? arena_array(reader->sum.arena, struct line_count, count) : NULL, count, count};
+    reader->named.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct location location = take_location(cursor);
+        uint32_t targets = cursor_u32(cursor);
+        record->lines.items[i] = (struct line_count){location, cursor_u64(cursor)};
+        add_count(&record->total, record->lines.items[i].count);
+        for (; targets && !cursor->overrun; targets--) {
+            if (cursor_u32(cursor) != INDIRECT_CALL_HISTOGRAM)
+                record_reader_reject(reader, "a histogram is not one of call targets");
+            const struct name *name = record_reader_name_at(reader, cursor_u64(cursor));
+            vector_push(&reader->named, (struct named_count){location, name, cursor_u64(cursor)});
+        }
+    }
+    list_assign(reader->sum.arena, &record->targets, reader->named.items, reader->named.count);
+}
+
+static struct record *take_instance(struct record_reader *reader, size_t depth)
+{
+    struct cursor *cursor = &reader->cursor;
+    if (depth >= PROFILE_MAX_DEPTH)
+        record_reader_reject(reader, PROFILE_TOO_DEEP);
+    struct record *record = record_create(reader->sum.arena, record_reader_name_at(reader, cursor_u32(cursor)));
+    uint32_t positions = (uint32_t)cursor_check_count(cursor, cursor_u32(cursor), LEAST_POSITION_SIZE);
+    uint32_t inlinees = cursor_u32(cursor);
+    take_positions(reader, record, positions);
+    for (size_t i = 0; i < inlinees && !cursor->overrun; i++) {
+        struct location location = take_location(cursor);
+        struct record *inlinee = take_instance(reader, depth + 1);
+        add_count(&record->total, inlinee->total);
+        list_insert(reader->sum.arena, &record->inlinees, i, (struct callee){location, inlinee->name, inlinee});
+    }
+    if (!cursor->overrun)
+        record_normalize(&reader->sum, record);
+    return record;
+}
+
+// Writers disagree on the lengths, and GCC does not look at them.
+static void take_tag(struct record_reader *reader, uint32_t tag)
+{
+    if (cursor_u32(&reader->cursor) != tag)
+        record_reader_reject(reader, "a table does not start where it should");
+    cursor_u32(&reader->cursor);
+}
+
+// Modules and the working set say nothing that a compiler of today reads, and the latter may be missing.
+static void take_tail(struct record_reader *reader)
+{
+    take_tag(reader, TAG_MODULES);
+    if (cursor_u32(&reader->cursor) || !reader->cursor.left)
+        return;
+    take_tag(reader, TAG_WORKING_SET);
+    cursor_skip(&reader->cursor, (size_t)WORKING_SET_SIZE * WORKING_SET_ENTRY_WORDS * WORD);
+}
+
+bool gcov_read(struct bytes file, struct profile *profile, struct record_sum *sum, struct error *error)
+{
+    struct record_reader reader = {.cursor = cursor_from(file, WORD), .sum = *sum};
+    struct cursor *cursor = &reader.cursor;
+    uint32_t version = cursor_u32(cursor);
+    if (!cursor->overrun && !gcov_version_is_known(version))
+        return fail(error, "gcov version %" PRIu32 " is not supported, only AutoFDO's 1 and 2", version);
+    cursor_u32(cursor);
+    name_vector names = {0};
+    take_tag(&reader, TAG_NAMES);
+    take_names(&reader, version, profile->names, &names);
+    take_tag(&reader, TAG_FUNCTIONS);
+    for (uint32_t left = cursor_u32(cursor); left && !cursor->overrun; left--) {
+        uint64_t head = cursor_u64(cursor);
+        struct record *record = take_instance(&reader, 0);
+        record->head = head;
+        if (!cursor->overrun)
+            profile_add_record(&reader.sum, profile, record);
+    }
+    take_tail(&reader);
+    *sum = reader.sum;
+    vector_free(&names);
+    record_reader_free(&reader);
+    return !cursor->overrun || fail(error, "offset %td: %s", cursor->at - file.data, record_reader_problem(&reader));
 }

@@ -9,6 +9,19 @@ void profile_free(struct profile *profile)
     arena_free(&profile->arena);
 }
 
+void profile_traits_add(struct profile_traits *traits, const struct profile_traits *more)
+{
+    traits->has_contexts |= more->has_contexts;
+    traits->has_probes |= more->has_probes;
+    traits->is_preinlined |= more->is_preinlined;
+    traits->has_flow_sensitive_discriminators |= more->has_flow_sensitive_discriminators;
+    traits->is_partial |= more->is_partial;
+    traits->has_hashed_names |= more->has_hashed_names;
+    traits->has_vtables |= more->has_vtables;
+    traits->has_opaque_blocks |= more->has_opaque_blocks;
+    traits->was_typified |= more->was_typified;
+}
+
 struct record *record_create(struct arena *arena, const struct name *name)
 {
     struct record *record = arena_array(arena, struct record, 1);

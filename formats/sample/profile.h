@@ -102,6 +102,8 @@ enum { PROFILE_MAX_DEPTH = 4096 };
 // Compilers take no larger line offset or probe index.
 enum { PROFILE_MAX_LINE = 0xffff };
 
+typedef VECTOR(const struct name *) name_vector;
+
 // Set `names` and zero the rest. Records live in `arena`: a thread that adds some uses an arena of its own, which
 // the profile then adopts.
 struct profile {
@@ -109,11 +111,13 @@ struct profile {
     struct profile_traits traits;
     // The top level, in no particular order; with contexts, the outermost frames.
     MAP(const struct name *, struct record *) functions;
-    VECTOR(const struct name *) symbols; // The symbol list, in any order and with repeats allowed.
+    name_vector symbols; // The symbol list, in any order and with repeats allowed.
     struct arena arena;
 };
 
 void profile_free(struct profile *profile);
+// Gives `traits` each trait that `more` has.
+void profile_traits_add(struct profile_traits *traits, const struct profile_traits *more);
 
 // Null if absent.
 struct record *profile_find(const struct profile *profile, const struct name *name);

@@ -1,6 +1,22 @@
 #include "formats/sample/record_sum.h"
 
+#include <inttypes.h>
+
 #include "base/sort.h"
+
+void record_sum_add_findings(struct record_sum *sum, const struct record_sum *other)
+{
+    sum->saturated |= other->saturated;
+    sum->checksums_differed |= other->checksums_differed;
+    if (other->unaddable && (!sum->unaddable || other->unaddable->type < sum->unaddable->type))
+        sum->unaddable = other->unaddable;
+}
+
+bool record_sum_fail_unaddable(const struct record_sum *sum, struct error *error)
+{
+    return fail(error, "blocks of unknown type %" PRIu64 " cannot be added to each other or weighted",
+                sum->unaddable->type);
+}
 
 static inline int compare_lines(const struct line_count *left, const struct line_count *right)
 {
@@ -67,7 +83,7 @@ static void add_block(struct record_sum *sum, struct opaque_block *target, const
 {
     if (is_new && !sum->absorb)
         target->payload.data = arena_copy(sum->arena, source->payload.data, source->payload.size);
-    if ((!is_new || sum->weight != 1) && !sum->unaddable)
+    if ((!is_new || sum->weight != 1) && (!sum->unaddable || target->type < sum->unaddable->type))
         sum->unaddable = arena_copy(sum->arena, target, sizeof *target);
 }
 
@@ -128,8 +144,10 @@ void record_add_body(struct record_sum *sum, struct record *target, const struct
     add_blocks(sum, &target->extras->blocks, &source->extras->blocks);
 }
 
-static void add_own_samples(struct record_sum *sum, struct record *target, const struct record *source)
+void record_add_own(struct record_sum *sum, struct record *target, const struct record *source)
 {
+    if (source->is_placeholder)
+        return;
     if (target->is_placeholder && sum->absorb) {
         callee_list contexts = target->contexts;
         *target = *source;
@@ -154,8 +172,7 @@ static void add_own_samples(struct record_sum *sum, struct record *target, const
 
 void record_add(struct record_sum *sum, struct record *target, const struct record *source)
 {
-    if (!source->is_placeholder)
-        add_own_samples(sum, target, source);
+    record_add_own(sum, target, source);
     if (source->contexts.count)
         add_callees(sum, &target->contexts, &source->contexts);
 }

@@ -72,7 +72,7 @@ void table_put_names(struct buffer *out, const struct name_table *table, bool as
 
 void table_put_symbols(struct buffer *out, const struct profile *profile)
 {
-    VECTOR(const struct name *) symbols = {0};
+    name_vector symbols = {0};
     vector_append(&symbols, profile->symbols.items, profile->symbols.count);
     symbols.count = names_sort_unique(symbols.items, symbols.count);
     for (size_t i = 0; i < symbols.count; i++)

@@ -6,7 +6,7 @@
 
 // The names that a file holds, in its order.
 struct name_table {
-    VECTOR(const struct name *) names;
+    name_vector names;
     uint32_t *indexes; // By the name's id.
 };
 
