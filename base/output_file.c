@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -121,11 +122,6 @@ bool output_file_close(struct output_file *file, struct error *error)
     errno = failure;
     return is_standard_output(path) ? fail_errno(error, "cannot write to standard output")
                                     : fail_errno(error, "%s: cannot write", path);
-}
-
-static bool is_standard_output(const char *path)
-{
-    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
 }
 
 bool output_file_check(const char *path, struct error *error)

@@ -2,3 +2,5 @@
 #pragma once
 
 #include "pipeline/command.h"
+
+extern const struct command merge_command;

@@ -7,6 +7,7 @@
 #include "pipeline/process.h"
 
 static const struct command *const commands[] = {
+    &merge_command,
     NULL,
 };
 

@@ -108,18 +108,6 @@ static bool read_symbol_list(const char *path, struct profile *profile, struct e
     return was_read;
 }
 
-// Each stays where it first stood.
-static void drop_repeated_symbols(struct profile *profile)
-{
-    MAP(const struct name *, bool) seen = {0};
-    for (size_t i = 0; i < profile->symbols.count; i++) {
-        const struct name *symbol = profile->symbols.items[i];
-        profile->symbols.items[map_insert(&seen, &symbol)] = symbol;
-    }
-    profile->symbols.count = seen.count;
-    map_free(&seen);
-}
-
 struct writing {
     struct encoding encoding;
     int threads;
@@ -222,7 +210,7 @@ bool profile_write(struct profile *profile, const struct output_options *options
         encoding_list_losses(&writing.encoding, profile, warnings);
     if (writing.encoding.format != FORMAT_EXTBINARY)
         profile->symbols.count = 0;
-    drop_repeated_symbols(profile);
+    profile_drop_repeated_symbols(profile);
 
     struct listing listing = listing_create(profile);
     struct profile fitted = {0};

@@ -22,6 +22,20 @@ void profile_traits_add(struct profile_traits *traits, const struct profile_trai
     traits->was_typified |= more->was_typified;
 }
 
+void profile_drop_repeated_symbols(struct profile *profile)
+{
+    bool *is_listed = allocate_zeroed(bool, profile->symbols.count ? name_pool_size(profile->names) : 0);
+    size_t kept = 0;
+    for (size_t i = 0; i < profile->symbols.count; i++) {
+        const struct name *symbol = profile->symbols.items[i];
+        if (!is_listed[symbol->id])
+            profile->symbols.items[kept++] = symbol;
+        is_listed[symbol->id] = true;
+    }
+    profile->symbols.count = kept;
+    free(is_listed);
+}
+
 struct record *record_create(struct arena *arena, const struct name *name)
 {
     struct record *record = arena_array(arena, struct record, 1);

@@ -116,6 +116,8 @@ struct profile {
 };
 
 void profile_free(struct profile *profile);
+// Each stays where it first stood.
+void profile_drop_repeated_symbols(struct profile *profile);
 // Gives `traits` each trait that `more` has.
 void profile_traits_add(struct profile_traits *traits, const struct profile_traits *more);
 

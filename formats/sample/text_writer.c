@@ -9,13 +9,18 @@ void text_put_location(struct buffer *out, struct location location)
     }
 }
 
-static void put_caller(struct buffer *out, const struct name *name, struct location call_site, const void *unused)
+void text_put_caller(struct buffer *out, const struct name *name, struct location call_site)
 {
-    (void)unused;
     text_put_name(out, name);
     buffer_put_u8(out, ':');
     text_put_location(out, call_site);
     buffer_put_text(out, " @ ");
+}
+
+static void put_caller(struct buffer *out, const struct name *name, struct location call_site, const void *unused)
+{
+    (void)unused;
+    text_put_caller(out, name, call_site);
 }
 
 struct text_writer text_writer_create(const struct listing *listing)

@@ -21,6 +21,8 @@ void text_put_profile_record(struct text_writer *writer, size_t position, struct
 
 // `main`, or `main:3 @ parse:1.2 @ next`.
 void text_put_context(struct text_writer *writer, const struct listed_node *node, struct buffer *out);
+// `main:3 @ `.
+void text_put_caller(struct buffer *out, const struct name *name, struct location call_site);
 // `3` or `3.1`.
 void text_put_location(struct buffer *out, struct location location);
 // ` name:count` for each.
