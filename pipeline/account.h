@@ -15,12 +15,6 @@ struct counted {
 // Leaves the account and `bytes_read`.
 void counted_free(struct counted *counted);
 
-struct counts_use {
-    bool has_contexts;      // The profile is context-sensitive.
-    bool roots[ROOT_COUNT]; // The stacks at and below these roots go into it.
-    bool addresses;         // The plain address samples do.
-};
-
 // For counts that are only stored.
 extern const struct counts_use use_of_everything;
 

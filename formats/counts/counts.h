@@ -76,4 +76,11 @@ struct counts {
     struct sample_account account;
 };
 
+// Which of the counts a profile is made from.
+struct counts_use {
+    bool has_contexts;      // The profile is context-sensitive.
+    bool roots[ROOT_COUNT]; // The stacks at and below these roots go into it.
+    bool addresses;         // The plain address samples do.
+};
+
 void counts_free(struct counts *counts);
