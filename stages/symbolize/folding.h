@@ -1,0 +1,39 @@
+// A stack of call frames, each known by a number, whose recursion can be folded.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/vector.h"
+
+struct frames {
+    const uint64_t *keys; // The outermost first.
+    size_t count;
+};
+
+// All zeros is empty.
+struct frame_stack {
+    VECTOR(uint64_t) keys, folded;
+    size_t plain_count; // No block of frames stands twice in a row among these first ones. They need no folding.
+};
+
+void frame_stack_push(struct frame_stack *stack, uint64_t key);
+
+static inline void frame_stack_cut(struct frame_stack *stack, size_t count)
+{
+    stack->keys.count = count;
+    if (stack->plain_count > count)
+        stack->plain_count = count;
+}
+
+// The frames from `first` on, without each block of up to `longest_cycle` that repeats the one before it, and then
+// only the innermost `depth`. Negative limits are none. Good until the stack changes.
+struct frames frame_stack_fold(struct frame_stack *stack, size_t first, int longest_cycle, int depth);
+void frame_stack_free(struct frame_stack *stack);
+
+static inline size_t common_frames(struct frames left, struct frames right)
+{
+    size_t count = 0;
+    while (count < left.count && count < right.count && left.keys[count] == right.keys[count])
+        count++;
+    return count;
+}
