@@ -23,9 +23,9 @@ static const char *const section_names[DWARF_SECTION_COUNT][2] = {
 // What the tables of a split unit have between their length and their first item.
 enum { STRING_OFFSETS_HEADER = 4, RANGE_LISTS_HEADER = 8 };
 
-bool elf_file_has_dwarf(const struct elf_file *elf)
+struct elf_section *dwarf_info_section(const struct elf_file *elf)
 {
-    return elf_file_section(elf, section_names[DWARF_INFO][0]) != NULL;
+    return elf_file_section(elf, section_names[DWARF_INFO][0]);
 }
 
 bool dwarf_file_load_section(struct dwarf_file *file, const struct elf_file *elf, enum dwarf_section section,

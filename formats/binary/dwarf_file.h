@@ -55,7 +55,13 @@ struct dwarf_file {
     MAP(struct abbreviation_key, struct abbreviation_table) tables;
 };
 
-bool elf_file_has_dwarf(const struct elf_file *elf);
+// Null if the file has no DWARF.
+struct elf_section *dwarf_info_section(const struct elf_file *elf);
+
+static inline bool elf_file_has_dwarf(const struct elf_file *elf)
+{
+    return dwarf_info_section(elf) != NULL;
+}
 
 // `is_split` takes the sections of a .dwo or .dwp file. They last as long as `elf`.
 bool dwarf_file_load_section(struct dwarf_file *file, const struct elf_file *elf, enum dwarf_section section,

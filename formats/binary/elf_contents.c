@@ -12,6 +12,9 @@
 
 enum { COMPRESSION_ZLIB = 1, COMPRESSION_ZSTD = 2, HUGE_PAGE = 2 << 20 };
 
+// Memory for more than this many times a section's stored size is touched only as the data proves to need it.
+enum { USUAL_INFLATION = 16 };
+
 static const char zdebug_magic[] = {'Z', 'L', 'I', 'B'};
 
 struct compressed {
@@ -40,14 +43,14 @@ static bool is_compressed(const struct elf_section *section, struct compressed *
 }
 
 // Faulting in small pages would add a third to the time of inflating.
-static uint8_t *allocate_section(size_t size)
+static struct bytes allocate_section(size_t size)
 {
     if (size < HUGE_PAGE)
-        return allocate(uint8_t, size);
-    size = roundup(size, (size_t)HUGE_PAGE);
-    uint8_t *bytes = memory_require(aligned_alloc(HUGE_PAGE, size));
-    madvise(bytes, size, MADV_HUGEPAGE);
-    return bytes;
+        return (struct bytes){allocate(uint8_t, size), size};
+    size_t whole_pages = roundup(size, (size_t)HUGE_PAGE);
+    uint8_t *bytes = memory_require(aligned_alloc(HUGE_PAGE, whole_pages));
+    madvise(bytes, whole_pages, MADV_HUGEPAGE);
+    return (struct bytes){bytes, size};
 }
 
 static bool inflate_zlib(struct bytes stream, uint8_t *bytes, size_t size)
@@ -59,24 +62,44 @@ static bool inflate_zlib(struct bytes stream, uint8_t *bytes, size_t size)
     return result == LIBDEFLATE_SUCCESS;
 }
 
+static bool claims_at_most(const struct compressed *compressed, uint64_t inflation)
+{
+    return compressed->inflated_size <= MIN(compressed->stream.size * inflation, (uint64_t)LARGEST_SECTION_GIB << 30);
+}
+
+struct bytes elf_section_reserve(struct elf_section *section)
+{
+    struct compressed compressed;
+    if (!section || section->unpacked.data || !is_compressed(section, &compressed) ||
+        !claims_at_most(&compressed, USUAL_INFLATION))
+        return (struct bytes){0};
+    section->unpacked = allocate_section(compressed.inflated_size);
+    return section->unpacked;
+}
+
+// From the end, to meet the thread that fills it.
+void elf_section_fault_in(struct bytes reserved)
+{
+    for (size_t page = reserved.size / HUGE_PAGE; page > 0; page--)
+        madvise((uint8_t *)reserved.data + ((page - 1) * HUGE_PAGE), HUGE_PAGE, MADV_POPULATE_WRITE);
+}
+
 static bool inflate_section(struct elf_section *section, const struct compressed *compressed, struct error *error)
 {
     struct bytes stream = compressed->stream;
     uint64_t size = compressed->inflated_size;
     if (compressed->method != COMPRESSION_ZLIB && compressed->method != COMPRESSION_ZSTD)
         return fail(error, "compression method %" PRIu32 " is neither zlib nor zstd", compressed->method);
-    uint64_t limit = MIN(section->stored.size * LARGEST_INFLATION, (uint64_t)LARGEST_SECTION_GIB << 30);
-    if (size > limit)
+    if (!claims_at_most(compressed, LARGEST_INFLATION))
         return fail(error, "claims to inflate to %" PRIu64 " bytes; the limit is %d times its size, and %d GiB", size,
                     LARGEST_INFLATION, LARGEST_SECTION_GIB);
-    uint8_t *bytes = allocate_section(size);
-    if (compressed->method == COMPRESSION_ZLIB ? !inflate_zlib(stream, bytes, size)
-                                               : ZSTD_decompress(bytes, size, stream.data, stream.size) != size) {
-        free(bytes);
-        return fail(error, "the compressed data is damaged");
-    }
-    section->unpacked = (struct bytes){bytes, size};
-    return true;
+    if (!section->unpacked.data)
+        section->unpacked = allocate_section(size);
+    uint8_t *bytes = (uint8_t *)section->unpacked.data;
+    bool is_whole = compressed->method == COMPRESSION_ZLIB
+                        ? inflate_zlib(stream, bytes, size)
+                        : ZSTD_decompress(bytes, size, stream.data, stream.size) == size;
+    return is_whole || fail(error, "the compressed data is damaged");
 }
 
 // Zero for the kinds that only variables' locations use.
@@ -91,8 +114,8 @@ static bool relocate(const struct elf_file *file, struct elf_section *section, s
                      struct error *error)
 {
     if (!section->unpacked.data) {
-        size_t size = section->stored.size;
-        section->unpacked = (struct bytes){memcpy(allocate_section(size), section->stored.data, size), size};
+        section->unpacked = allocate_section(section->stored.size);
+        memcpy((uint8_t *)section->unpacked.data, section->stored.data, section->stored.size);
     }
     struct symbol_table symbols = symbol_table_of(file);
     for (size_t i = 0; i < relocations.size / sizeof(Elf64_Rela); i++) {
@@ -128,8 +151,9 @@ bool elf_section_contents(const struct elf_file *file, struct elf_section *secti
     *contents = (struct bytes){0};
     if (!section || !section->stored.size)
         return true;
-    if (!section->unpacked.data && !unpack(file, section, error))
+    if (!section->is_ready && !unpack(file, section, error))
         return fail_in(error, "%s: section %s", file->path, section->name);
+    section->is_ready = true;
     *contents = section->unpacked.data ? section->unpacked : section->stored;
     return true;
 }

@@ -108,6 +108,7 @@ struct program {
     // What `loading` fills.
     struct shared_work loading;
     struct debug_source sources[SOURCE_COUNT];
+    struct bytes info_memory; // Into which the main file's largest section is inflated.
     VECTOR(struct program_unit) units;
     VECTOR(struct unit_range) gaps; // By address.
     struct function_index index;

@@ -20,18 +20,29 @@ static size_t count_sections(void *context)
     for (struct debug_source *source = program->sources; source < program->sources + SOURCE_COUNT; source++)
         source->dwarf.path = source->elf ? source->elf->path : NULL;
     main_dwarf(program)->alternate = alternate_dwarf(program);
-    return (size_t)SOURCE_COUNT * DWARF_SECTION_COUNT;
+    if (program->sources[SOURCE_MAIN].elf && program->threads > 1)
+        program->info_memory = elf_section_reserve(dwarf_info_section(program->sources[SOURCE_MAIN].elf));
+    return ((size_t)SOURCE_COUNT * DWARF_SECTION_COUNT) + 1;
 }
 
-static void load_section(void *context, size_t item)
+static void load_section(struct program *program, size_t item)
 {
-    struct program *program = context;
     struct debug_source *source = &program->sources[item % SOURCE_COUNT];
     bool is_split = item % SOURCE_COUNT == SOURCE_PACKAGE;
     struct error error;
     if (source->elf && !dwarf_file_load_section(&source->dwarf, source->elf, (enum dwarf_section)(item / SOURCE_COUNT),
                                                 is_split, &error))
         earliest_error_offer(&program->damage, item, &error);
+}
+
+// The first section is one stream that outlasts all others, so the second thread to come helps with that.
+static void load_section_or_help(void *context, size_t item)
+{
+    struct program *program = context;
+    if (item == 1)
+        elf_section_fault_in(program->info_memory);
+    else
+        load_section(program, item ? item - 1 : 0);
 }
 
 static size_t list_units(void *context)
@@ -140,7 +151,7 @@ static size_t join_units(void *context)
 }
 
 static const struct work_phase phases[] = {
-    {count_sections, load_section},
+    {count_sections, load_section_or_help},
     {list_units, read_table},
     {create_units, index_unit},
     {join_units, NULL},
