@@ -124,6 +124,10 @@ static inline uint64_t cursor_leb(struct cursor *cursor, bool is_signed)
 
 static inline uint64_t cursor_uleb(struct cursor *cursor)
 {
+    if (__builtin_expect(cursor->left && *cursor->at < LEB_MORE, 1)) {
+        cursor->left--;
+        return *cursor->at++;
+    }
     return cursor_leb(cursor, false);
 }
 

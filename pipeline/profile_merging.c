@@ -2,6 +2,9 @@
 // has all the threads to read it.
 #include "pipeline/profile_merging.h"
 
+#include <limits.h>
+#include <malloc.h>
+
 #include "stages/refine/merging.h"
 
 enum { LARGE_INPUT = 8 << 20 };
@@ -9,6 +12,7 @@ enum { LARGE_INPUT = 8 << 20 };
 struct merged_input {
     const struct input *input;
     struct profile_file file;
+    name_vector familiar_names; // Outlasts the round.
     struct addend addend;
     struct warnings warnings;
     bool was_read;
@@ -24,7 +28,8 @@ struct merging {
 
 static void read_input(struct merged_input *slot, int threads)
 {
-    struct profile_reading reading = {.threads = threads, .warnings = &slot->warnings};
+    struct profile_reading reading = {
+        .threads = threads, .warnings = &slot->warnings, .familiar_names = &slot->familiar_names};
     slot->was_read = (slot->file.name || profile_file_load(slot->input->path, threads, &slot->file, &slot->error)) &&
                      profile_file_parse(&slot->file, &slot->addend.profile, &reading, &slot->error);
     profile_file_free(&slot->file);
@@ -113,18 +118,28 @@ bool profiles_merge(struct run *run, const input_list *inputs, struct profile_fi
                     struct profile *total)
 {
     struct merging merging = {run, mode, total, 0};
-    struct merged_input *slots = allocate(struct merged_input, (size_t)run->threads);
+    struct merged_input *slots = allocate_zeroed(struct merged_input, (size_t)run->threads);
+    // Each round needs the memory that the last one freed, and getting it anew from the kernel took a quarter of a
+    // merge.
+    if (inputs->count > (size_t)run->threads) {
+        mallopt(M_MMAP_THRESHOLD, LARGE_INPUT);
+        mallopt(M_TRIM_THRESHOLD, INT_MAX);
+    }
     bool merged = true;
     for (size_t done = 0, count = 0; merged && done < inputs->count; done += count) {
         const struct input *next = &inputs->items[done];
         count = round_length(next, MIN((size_t)run->threads, inputs->count - done));
         for (size_t i = 0; i < count; i++) {
-            slots[i] = (struct merged_input){
-                .input = &next[i], .file = *first, .addend = {.profile.names = total->names, .weight = next[i].weight}};
+            slots[i] = (struct merged_input){.input = &next[i],
+                                             .file = *first,
+                                             .familiar_names = slots[i].familiar_names,
+                                             .addend = {.profile.names = total->names, .weight = next[i].weight}};
             *first = (struct profile_file){0};
         }
         merged = run_round(&merging, slots, count);
     }
+    for (int i = 0; i < run->threads; i++)
+        vector_free(&slots[i].familiar_names);
     free(slots);
     return merged && (merging.read_count || mode == FAIL_NEVER || fail(&run->error, "no input could be read"));
 }

@@ -36,13 +36,6 @@ void profile_drop_repeated_symbols(struct profile *profile)
     free(is_listed);
 }
 
-struct record *record_create(struct arena *arena, const struct name *name)
-{
-    struct record *record = arena_array(arena, struct record, 1);
-    *record = (struct record){.name = name};
-    return record;
-}
-
 struct record *profile_find(const struct profile *profile, const struct name *name)
 {
     uint32_t index = map_find(&profile->functions, &name);

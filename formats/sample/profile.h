@@ -128,7 +128,14 @@ struct record *profile_function(struct profile *profile, const struct name *name
 // Keeps the top-level records for which `keep` is true.
 void profile_filter(struct profile *profile, bool (*keep)(struct record *record, void *context), void *context);
 
-struct record *record_create(struct arena *arena, const struct name *name);
+static inline struct record *record_create(struct arena *arena, const struct name *name)
+{
+    static const struct record empty; // Copied with vector moves, where a zeroing would be a slow `rep stos`.
+    struct record *record = arena_array(arena, struct record, 1);
+    *record = empty;
+    record->name = name;
+    return record;
+}
 
 // These find or add an entry, at zero. The pointer to a count is good until its list next changes.
 uint64_t *record_line(struct arena *arena, struct record *record, struct location location);

@@ -14,6 +14,9 @@ struct profile_reading {
     int threads;
     struct warnings *warnings; // They do not name the file.
     struct buffer *block_list; // If not null, gets a description of the typed blocks, function by function.
+    // If not null: the name table of the file read before, which becomes this file's. Profiles of one program have
+    // much the same table, and comparing two sorted tables is faster than looking each name up.
+    name_vector *familiar_names;
 
     enum profile_format format;
     bool has_summary;

@@ -2,7 +2,8 @@
 
 #include "formats/sample/context_builder.h"
 
-enum { LEAST_SUMMARY_ENTRY_SIZE = 3, LEAST_FRAME_SIZE = 3, NAMES_WORTH_THREADS = 4096 };
+enum { LEAST_SUMMARY_ENTRY_SIZE = 3, LEAST_FRAME_SIZE = 3, MANY_NAMES = 4096 };
+enum { NAMES_AHEAD = 8, NAME_CACHE_LINES = 3, CACHE_LINE = 64 };
 
 void table_take_summary(struct table_reader *reader)
 {
@@ -23,27 +24,49 @@ void table_take_summary(struct table_reader *reader)
     reader->reading->has_summary = count == SUMMARY_CUTOFF_COUNT;
 }
 
-// Interns the next `count` strings, or all that are left, and appends the names.
-static void take_strings(struct table_reader *reader, size_t count, name_vector *names)
+// Looks for a text in a sorted table, from `*next` on. Null if it is not there.
+static const struct name *find_familiar(const name_vector *familiar, size_t *next, struct bytes text)
+{
+    for (; *next < familiar->count; ++*next) {
+        for (size_t line = 0; *next + NAMES_AHEAD < familiar->count && line < NAME_CACHE_LINES; line++)
+            __builtin_prefetch((const char *)familiar->items[*next + NAMES_AHEAD] + line * CACHE_LINE);
+        const struct name *name = familiar->items[*next];
+        int order = memcmp(name->text, text.data, MIN(name->length, text.size) + 1);
+        if (order >= 0 && !name->is_hash)
+            return order ? NULL : familiar->items[(*next)++];
+    }
+    return NULL;
+}
+
+struct new_name {
+    struct bytes text;
+    size_t index;
+};
+
+// Interns the next `count` strings, or with SIZE_MAX all that are left, and appends the names.
+static void take_strings(struct table_reader *reader, size_t count, const name_vector *familiar, name_vector *names)
 {
     struct cursor *cursor = &reader->input.cursor;
-    VECTOR(const char *) starts = {0};
-    while (starts.count < count && cursor->left) {
-        const char *text = cursor_string(cursor);
-        if (strchr(text, '\n'))
+    VECTOR(struct new_name) added = {0};
+    size_t next_familiar = 0;
+    for (size_t i = 0; i < count && (cursor->left || count != SIZE_MAX); i++) {
+        const uint8_t *start = cursor->at;
+        cursor_string(cursor);
+        if (cursor->overrun)
+            break;
+        struct bytes text = {start, (size_t)(cursor->at - start) - 1};
+        const struct name *name = familiar ? find_familiar(familiar, &next_familiar, text) : NULL;
+        if (!name && memchr(text.data, '\n', text.size))
             record_reader_reject(&reader->input, "a name holds a line break");
-        vector_push(&starts, text);
+        if (!name)
+            vector_push(&added, (struct new_name){text, names->count});
+        vector_push(names, name);
     }
-    if (count != SIZE_MAX && starts.count < count)
-        cursor_fail(cursor);
-    count = cursor->overrun ? 0 : starts.count;
-    vector_push(&starts, (const char *)cursor->at);
-    const struct name **added = vector_extend(names, count);
-#pragma omp parallel for schedule(dynamic, 256) num_threads(reader->reading->threads) if (count > NAMES_WORTH_THREADS)
-    for (size_t i = 0; i < count; i++)
-        added[i] =
-            name_intern(reader->profile->names, starts.items[i], (size_t)(starts.items[i + 1] - starts.items[i]) - 1);
-    vector_free(&starts);
+#pragma omp parallel for schedule(dynamic, 256) num_threads(reader->reading->threads) if (added.count > MANY_NAMES)
+    for (size_t i = 0; i < added.count; i++)
+        names->items[added.items[i].index] =
+            name_intern(reader->profile->names, (const char *)added.items[i].text.data, added.items[i].text.size);
+    vector_free(&added);
 }
 
 void table_take_names(struct table_reader *reader, uint64_t flags)
@@ -58,7 +81,7 @@ void table_take_names(struct table_reader *reader, uint64_t flags)
             vector_push(&reader->names,
                         name_intern_hash(reader->profile->names, is_fixed ? cursor_u64(cursor) : cursor_uleb(cursor)));
     } else {
-        take_strings(reader, count, &reader->names);
+        take_strings(reader, count, reader->reading->familiar_names, &reader->names);
     }
     reader->input.names = reader->names.items;
     reader->input.name_count = reader->names.count;
@@ -66,7 +89,7 @@ void table_take_names(struct table_reader *reader, uint64_t flags)
 
 void table_take_symbols(struct table_reader *reader)
 {
-    take_strings(reader, SIZE_MAX, &reader->profile->symbols);
+    take_strings(reader, SIZE_MAX, NULL, &reader->profile->symbols);
 }
 
 struct path_frame {
@@ -174,6 +197,12 @@ void table_take_metadata(struct table_reader *reader, uint64_t flags)
 void table_reader_free(struct table_reader *reader)
 {
     record_reader_free(&reader->input);
-    vector_free(&reader->names);
+    name_vector *familiar = reader->reading->familiar_names;
+    if (familiar) {
+        vector_free(familiar);
+        *familiar = reader->names;
+    } else {
+        vector_free(&reader->names);
+    }
     vector_free(&reader->contexts);
 }
