@@ -79,7 +79,7 @@ static enum exit_status execute(const struct command *command, struct run *run, 
 enum exit_status command_run(const struct command *command, const struct dialect *dialect, const char *title, int count,
                              char *const *words)
 {
-    struct run run = {0};
+    struct run run = {.words = words, .word_count = count};
     struct general_options general = {0};
     struct option_set options = {0};
     void *request = memory_zeroed(1, command->request_size);

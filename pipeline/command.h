@@ -14,6 +14,8 @@ struct stage_time {
 
 // One run of a command.
 struct run {
+    char *const *words; // The command line after the command's name.
+    int word_count;
     int threads;
     struct name_pool *names;
     struct warnings warnings; // Printed when the command ends, or by print_warnings.

@@ -42,6 +42,14 @@ json_t *json_text(const char *text)
     return value;
 }
 
+json_t *json_warnings(const struct warnings *warnings)
+{
+    json_t *lines = json_array();
+    for (size_t i = 0; i < warnings->lines.count; i++)
+        json_array_append_new(lines, json_text(warnings->lines.items[i]));
+    return lines;
+}
+
 static json_t *json_rate(uint64_t amount, double seconds)
 {
     return json_real(seconds > 0 ? round((double)amount / seconds) : 0);
