@@ -3,4 +3,5 @@
 
 #include "pipeline/command.h"
 
+extern const struct command inspect_command;
 extern const struct command merge_command;

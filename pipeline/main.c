@@ -8,6 +8,7 @@
 
 static const struct command *const commands[] = {
     &merge_command,
+    &inspect_command,
     NULL,
 };
 

@@ -50,6 +50,7 @@ struct split_options {
     bool addresses_only;          // Take each sample's address, and neither branches nor chain.
     bool skip_other_builds;       // Else a trace that maps only another build of the one wanted binary is refused.
     bool list_mappings;           // Fill the summary's `mappings`.
+    size_t chunk_size;            // Zero for the fastest. It never changes the result.
     _Atomic uint64_t *bytes_read; // May be null. Grows by the bytes taken from files, before decompression.
 };
 

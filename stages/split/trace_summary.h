@@ -43,14 +43,15 @@ struct trace_summary {
     uint64_t lost_samples, lost_chunks; // What perf says it could not record.
     const char *architecture;           // Empty if unknown.
     VECTOR(const char *) events;
-    VECTOR(struct mapped_file) files;
-    VECTOR(struct trace_process) processes;
+    VECTOR(struct mapped_file) files;       // The most sampled first.
+    VECTOR(struct trace_process) processes; // Those with samples, by pid.
     VECTOR(struct listed_mapping) mappings; // In the order of the trace.
     struct warnings warnings;               // Each names the trace.
     struct arena texts;
 };
 
 void trace_summary_free(struct trace_summary *summary);
+void trace_summary_sort_files(struct trace_summary *summary);
 
 // For a trace of which nothing was delivered: the likely cause and its remedy, as a message that names the trace.
 void trace_summary_explain_nothing(const struct trace_summary *summary, struct error *error);
