@@ -84,7 +84,7 @@ void option_arguments(struct option_set *set, text_list *variable)
     vector_push(&set->lists, variable);
 }
 
-static bool parse_number(const char *value, uint64_t *number, struct error *error)
+bool option_parse_number(const char *value, uint64_t *number, struct error *error)
 {
     char *end = NULL;
     errno = 0;
@@ -96,7 +96,7 @@ static bool parse_number(const char *value, uint64_t *number, struct error *erro
 
 static bool set_number(const struct option *option, const char *value, struct error *error)
 {
-    return parse_number(value, option->variable, error);
+    return option_parse_number(value, option->variable, error);
 }
 
 void option_number(struct option_set *set, const char *names, const char *value_name, uint64_t *variable,
@@ -109,7 +109,7 @@ static bool set_optional_number(const struct option *option, const char *value, 
 {
     struct optional_number *number = option->variable;
     number->is_set = true;
-    return parse_number(value, &number->value, error);
+    return option_parse_number(value, &number->value, error);
 }
 
 void option_optional_number(struct option_set *set, const char *names, const char *value_name,

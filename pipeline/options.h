@@ -66,6 +66,7 @@ void option_arguments(struct option_set *set, text_list *variable);
 // Null if there is none; the error then suggests the nearest.
 struct option *option_named(const struct option_set *set, struct bytes name, struct error *error);
 bool option_parse_truth(const char *value, bool *truth, struct error *error);
+bool option_parse_number(const char *value, uint64_t *number, struct error *error);
 
 bool options_parse(struct option_set *set, int count, char *const *words, struct error *error);
 void options_describe(const struct option_set *set, bool with_hidden, struct buffer *text);

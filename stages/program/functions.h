@@ -54,6 +54,8 @@ struct source_position {
 };
 
 struct source_position source_position_at(struct program *program, uint64_t address);
+// Only the frame, which holds up to `end`. It needs no line table.
+const struct inline_frame *inline_frame_at(struct program *program, uint64_t address, uint64_t *end);
 
 // The name of the file that was compiled to give the address, or null.
 const char *source_unit_at(struct program *program, uint64_t address);

@@ -101,26 +101,45 @@ static const struct known_range *described_range_at(struct program *program, uin
     return known && known->body && known->range.function && address < known->range.end ? known : NULL;
 }
 
-struct source_position source_position_at(struct program *program, uint64_t address)
+// Null if the address is in no frame. `end` is where that frame's stretch of code ends.
+static const struct described_frame *described_frame_at(struct program *program, const struct known_range *known,
+                                                        uint64_t address, uint64_t *end)
 {
-    struct source_position nowhere = {.end = address + 1};
-    const struct known_range *known = described_range_at(program, address);
+    *end = address + 1;
     if (!known)
-        return nowhere;
+        return NULL;
     const struct frame_spans *spans = spans_of(program, known->body);
     PARTITION_POINT(next, spans->span_count, spans->spans[next].start <= address);
     if (!next || address >= spans->spans[next - 1].end)
-        return nowhere;
-    const struct dwarf_span *span = &spans->spans[next - 1];
-    const struct described_frame *described = &spans->frames[span->frame];
+        return NULL;
+    *end = spans->spans[next - 1].end;
+    return &spans->frames[spans->spans[next - 1].frame];
+}
+
+const struct inline_frame *inline_frame_at(struct program *program, uint64_t address, uint64_t *end)
+{
+    const struct described_frame *described =
+        described_frame_at(program, described_range_at(program, address), address, end);
+    if (!described)
+        return NULL;
+    return described->frame.name ? &described->frame : described->frame.caller;
+}
+
+struct source_position source_position_at(struct program *program, uint64_t address)
+{
+    uint64_t end = 0;
+    const struct known_range *known = described_range_at(program, address);
+    const struct described_frame *described = described_frame_at(program, known, address, &end);
+    if (!described)
+        return (struct source_position){.end = end};
     const struct inline_frame *frame = &described->frame;
     if (!frame->name)
         return (struct source_position){frame->caller, frame->call_line, frame->call_discriminator, frame->call_column,
-                                        span->end};
+                                        end};
     uint64_t row_end = 0;
     struct line_row row = line_table_find(lines_of(program, known->body->unit), address, &row_end);
     return (struct source_position){frame, row.line - described->first_line, row.discriminator, row.column,
-                                    MIN(row_end, span->end)};
+                                    MIN(row_end, end)};
 }
 
 const char *source_unit_at(struct program *program, uint64_t address)

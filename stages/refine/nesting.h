@@ -8,4 +8,6 @@
 void profile_nest(struct profile *profile, bool copy_to_base, int threads);
 
 // Leaves one top-level record for each function, without inlinees or contexts. Clears `has_contexts`.
-void profile_flatten(struct profile *profile, int threads);
+void profile_flatten(struct profile *profile);
+// The same as a new profile, without the symbol list.
+struct profile profile_flattened(const struct profile *profile);

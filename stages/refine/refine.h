@@ -1,6 +1,7 @@
 // All that happens to a profile between symbolizing and encoding.
 #pragma once
 
+#include "formats/sample/summary.h"
 #include "stages/refine/density.h"
 #include "stages/refine/preinliner.h"
 
@@ -10,6 +11,11 @@ struct count_threshold {
     bool is_fixed;
     uint64_t count;
 };
+
+static inline uint64_t threshold_count(const struct summary *summary, const struct count_threshold *threshold)
+{
+    return threshold->is_fixed ? threshold->count : summary_count_at(summary, (uint64_t)threshold->cutoff);
+}
 
 enum cold_merging { MERGE_COLD_UNLESS_PREINLINING, MERGE_COLD_NEVER, MERGE_COLD_ALWAYS };
 
