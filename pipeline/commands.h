@@ -4,4 +4,5 @@
 #include "pipeline/command.h"
 
 extern const struct command inspect_command;
+extern const struct command count_command;
 extern const struct command merge_command;

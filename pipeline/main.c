@@ -7,6 +7,7 @@
 #include "pipeline/process.h"
 
 static const struct command *const commands[] = {
+    &count_command,
     &merge_command,
     &inspect_command,
     NULL,

@@ -3,6 +3,7 @@
 #include "base/text_lines.h"
 #include "formats/counts/counts_file.h"
 #include "formats/counts/text_counts.h"
+#include "formats/sample/reader.h"
 #include "stages/program/code.h"
 #include "stages/program/identity.h"
 
@@ -186,11 +187,16 @@ bool import_unless_trace(const struct import *import, struct input_stream *strea
     struct bytes start;
     if (!input_stream_peek(stream, RECOGNITION_SIZE, &start, error))
         return false;
+    const char *name = input_stream_name(stream);
     bool is_counts_file = counts_recognize(start);
     *is_trace = !is_counts_file && !text_counts_recognize(start);
+    enum profile_format format;
     if (*is_trace)
-        return true;
-    const char *name = input_stream_name(stream);
+        return !profile_format_detect(start, &format) ||
+               fail(error,
+                    "%s: this is a finished profile, and holds no counts; add profiles up with 'profmill merge', "
+                    "or give one alone to 'profmill generate --llvm-sample-profile'",
+                    name);
     struct buffer contents = {0};
     bool read = input_stream_read_all(stream, &contents, error);
     if (read && is_counts_file)
