@@ -107,18 +107,18 @@ static bool has_lower_code(const struct abbreviation *left, const struct abbrevi
 
 DEFINE_SORT(sort_abbreviations, struct abbreviation, has_lower_code)
 
-bool abbreviation_table_read(struct abbreviation_table *table, struct cursor cursor, struct dwarf_encoding encoding,
+bool abbreviation_table_read(struct abbreviation_table *table, struct cursor *cursor, struct dwarf_encoding encoding,
                              struct error *error)
 {
-    for (uint64_t code = 0; cursor.left && (code = cursor_uleb(&cursor));) {
-        struct abbreviation abbreviation = {.code = code, .tag = (uint32_t)cursor_uleb(&cursor)};
-        abbreviation.has_children = cursor_u8(&cursor);
-        if (!read_attributes(&abbreviation, &table->steps, &cursor, encoding, error))
+    for (uint64_t code = 0; cursor->left && (code = cursor_uleb(cursor));) {
+        struct abbreviation abbreviation = {.code = code, .tag = (uint32_t)cursor_uleb(cursor)};
+        abbreviation.has_children = cursor_u8(cursor);
+        if (!read_attributes(&abbreviation, &table->steps, cursor, encoding, error))
             return false;
         vector_push(&table->by_code, abbreviation);
     }
     sort_abbreviations(table->by_code.items, table->by_code.count);
-    return !cursor.overrun || fail(error, "the table runs past the end of the section");
+    return !cursor->overrun || fail(error, "the table runs past the end of the section");
 }
 
 void abbreviation_table_free(struct abbreviation_table *table)

@@ -55,7 +55,7 @@ struct abbreviation_table {
 };
 
 // The table starts out as all zeros, and must be freed even after a failure.
-bool abbreviation_table_read(struct abbreviation_table *table, struct cursor cursor, struct dwarf_encoding encoding,
+bool abbreviation_table_read(struct abbreviation_table *table, struct cursor *cursor, struct dwarf_encoding encoding,
                              struct error *error);
 void abbreviation_table_free(struct abbreviation_table *table);
 

@@ -108,6 +108,13 @@ static bool take_name(const struct dwarf_unit *unit, const struct dwarf_entry *e
     return description->name != NULL;
 }
 
+static bool spend_on_name(const struct dwarf_unit *unit, const char *name, struct error *error)
+{
+    enum { LONG_NAME = 1024 };
+    size_t length = name ? strlen(name) : 0;
+    return length < LONG_NAME || dwarf_unit_spend(unit, length, error);
+}
+
 bool dwarf_describe(const struct dwarf_unit *unit, const struct dwarf_entry *entry,
                     struct dwarf_description *description, struct error *error)
 {
@@ -122,7 +129,7 @@ bool dwarf_describe(const struct dwarf_unit *unit, const struct dwarf_entry *ent
             description->first_line = (uint32_t)dwarf_number(entry, FIELD_FIRST_LINE);
         }
         if (!has_origin(entry) || (has_first_line && description->has_linkage_name))
-            return true;
+            return spend_on_name(unit, description->name, error);
         const struct dwarf_unit *origin_unit = read_origin(unit, entry, &origin);
         if (!origin_unit)
             return dwarf_unit_fail(unit, "a function refers to an entry that does not exist", error);

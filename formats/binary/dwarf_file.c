@@ -5,6 +5,7 @@
 #include "base/sort.h"
 #include "formats/binary/dwarf_codes.h"
 #include "formats/binary/dwarf_entry.h"
+#include "formats/binary/limits.h"
 
 // Split files have none of the sections without a second name, or none that matters.
 static const char *const section_names[DWARF_SECTION_COUNT][2] = {
@@ -23,6 +24,9 @@ static const char *const section_names[DWARF_SECTION_COUNT][2] = {
 // What the tables of a split unit have between their length and their first item.
 enum { STRING_OFFSETS_HEADER = 4, RANGE_LISTS_HEADER = 8 };
 
+// In memory, a table is about this many times as large.
+enum { ABBREVIATION_GROWTH = 8 };
+
 struct elf_section *dwarf_info_section(const struct elf_file *elf)
 {
     return elf_file_section(elf, section_names[DWARF_INFO][0]);
@@ -39,6 +43,19 @@ bool dwarf_unit_fail(const struct dwarf_unit *unit, const char *cause, struct er
 {
     return fail(error, "%s: unusable debug info in the unit at offset 0x%" PRIx64 ": %s", unit->file->path,
                 unit->offset, cause);
+}
+
+static bool spend(const struct dwarf_file *file, uint64_t size)
+{
+    uint64_t allowance = (uint64_t)FREE_READING_MIB << 20;
+    for (size_t i = 0; i < DWARF_SECTION_COUNT; i++)
+        allowance += file->sections[i].size * MOST_READINGS;
+    return (((struct dwarf_file *)file)->bytes_read += size) <= allowance; // Atomic, so readers may share the file.
+}
+
+bool dwarf_unit_spend(const struct dwarf_unit *unit, uint64_t size, struct error *error)
+{
+    return spend(unit->file, size) || dwarf_unit_fail(unit, TOO_MUCH_SHARING, error);
 }
 
 // Returns the unit's type.
@@ -97,7 +114,10 @@ bool dwarf_file_read_table(struct dwarf_file *file, size_t index, struct error *
 {
     const struct abbreviation_key *key = &file->tables.entries[index].key;
     struct cursor cursor = cursor_from(file->sections[DWARF_ABBREVIATIONS], key->offset);
-    return abbreviation_table_read(&file->tables.entries[index].value, cursor, key->encoding, error) ||
+    size_t left = cursor.left;
+    bool is_read = abbreviation_table_read(&file->tables.entries[index].value, &cursor, key->encoding, error) &&
+                   (spend(file, (left - cursor.left) * ABBREVIATION_GROWTH) || fail(error, TOO_MUCH_SHARING));
+    return is_read ||
            fail_in(error, "%s: unusable debug info in the abbreviations at offset 0x%" PRIx64, file->path, key->offset);
 }
 

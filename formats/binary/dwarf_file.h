@@ -53,6 +53,7 @@ struct dwarf_file {
     const struct dwarf_file *alternate; // What dwz moved out of this one; may be null.
     VECTOR(struct dwarf_unit) units;    // Without those of types.
     MAP(struct abbreviation_key, struct abbreviation_table) tables;
+    _Atomic uint64_t bytes_read; // Of what entries can share.
 };
 
 // Null if the file has no DWARF.
@@ -76,6 +77,9 @@ void dwarf_file_free(struct dwarf_file *file);
 const struct dwarf_unit *dwarf_file_unit_at(const struct dwarf_file *file, uint64_t offset);
 
 bool dwarf_unit_is_assembly(const struct dwarf_unit *unit);
+
+// Counts bytes that were read, and may be read again for another entry. Fails once that has happened too often.
+bool dwarf_unit_spend(const struct dwarf_unit *unit, uint64_t size, struct error *error);
 
 // Sets an error that names the file and the unit, and returns false.
 bool dwarf_unit_fail(const struct dwarf_unit *unit, const char *cause, struct error *error);

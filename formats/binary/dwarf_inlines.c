@@ -67,6 +67,7 @@ static bool add_frame(struct tree_reader *reader, const struct dwarf_entry *entr
 static bool read_tree(struct tree_reader *reader, struct cursor cursor, struct error *error)
 {
     const struct dwarf_unit *unit = reader->unit;
+    size_t left = cursor.left;
     do {
         const struct abbreviation *abbreviation = dwarf_next(dwarf_table(unit), &cursor);
         bool is_outermost = !reader->scopes.count;
@@ -89,7 +90,8 @@ static bool read_tree(struct tree_reader *reader, struct cursor cursor, struct e
         if (abbreviation->has_children)
             vector_push(&reader->scopes, scope);
     } while (reader->scopes.count && cursor.left);
-    return !cursor.overrun || dwarf_unit_fail(unit, "an entry is damaged", error);
+    return cursor.overrun ? dwarf_unit_fail(unit, "an entry is damaged", error)
+                          : dwarf_unit_spend(unit, left - cursor.left, error);
 }
 
 // An ordered map from starts to spans, over the addresses at which any range begins or ends.

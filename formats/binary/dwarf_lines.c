@@ -161,6 +161,8 @@ bool line_table_read(struct line_table *table, const struct dwarf_unit *unit, st
     uint8_t offset_size = 0;
     struct cursor section = cursor_from(unit->file->sections[DWARF_LINES], dwarf_number(&unit->root, FIELD_LINE_TABLE));
     struct cursor cursor = dwarf_contribution(&section, &offset_size);
+    if (!dwarf_unit_spend(unit, cursor.left, error))
+        return false;
     struct line_header header;
     struct line_machine machine = {.table = table, .code = code, .row.line = 1};
     if (!read_header(&header, &cursor, offset_size) || !run_program(machine, &header, cursor))

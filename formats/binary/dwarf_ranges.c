@@ -13,8 +13,8 @@ enum {
     DW_RLE_START_LENGTH,
 };
 
-// Entries may share a list, so a small file could ask for any number of ranges.
-enum { MOST_RANGES_PER_BYTE = 8 };
+// Shorter lists cost too little to be worth counting.
+enum { LONG_LIST = 32 };
 
 struct list_reader {
     const struct dwarf_unit *unit;
@@ -101,16 +101,17 @@ static bool read_list(const struct dwarf_unit *unit, const struct dwarf_entry *e
                       struct address_ranges *ranges, struct error *error)
 {
     struct list_reader reader = {unit, find_list(unit, entry), unit->base_address};
-    for (;;) {
+    size_t length = 0;
+    for (;; length++) {
         struct address_range range = {0};
         if (unit->encoding.version < DWARF_NEWEST_VERSION ? !next_pair(&reader, &range) : !next_item(&reader, &range))
             break;
         if (is_live_range(range, code))
             vector_push(ranges, range);
     }
-    if (reader.cursor.overrun || ranges->count > (unit->ranges.size + unit->bytes.size) * MOST_RANGES_PER_BYTE)
+    if (reader.cursor.overrun)
         return dwarf_unit_fail(unit, "a list of address ranges is damaged", error);
-    return true;
+    return length < LONG_LIST || dwarf_unit_spend(unit, length * sizeof(struct address_range), error);
 }
 
 bool dwarf_ranges(const struct dwarf_unit *unit, const struct dwarf_entry *entry, struct address_range code,

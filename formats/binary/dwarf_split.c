@@ -65,6 +65,19 @@ static enum dwarf_section column_section(const struct package_index *index, size
     }
 }
 
+// The index has 32 bits for an offset, and the units of a large program outgrow them. The right unit is the one of the
+// right size.
+static uint64_t widen_offset(struct bytes units, uint64_t offset, uint64_t size)
+{
+    for (; saturating_add(offset, UINT32_MAX) < units.size; offset += UINT64_C(1) << 32) {
+        struct cursor cursor = cursor_from(units, offset);
+        uint8_t offset_size = 0;
+        if (dwarf_contribution(&cursor, &offset_size).left && units.size - cursor.left - offset == size)
+            break;
+    }
+    return offset;
+}
+
 static bool select_row(const struct dwarf_file *package, const struct package_index *index, uint64_t row,
                        struct dwarf_file *part)
 {
@@ -74,8 +87,11 @@ static bool select_row(const struct dwarf_file *package, const struct package_in
         if (section == DWARF_SECTION_COUNT)
             continue;
         uint64_t cell = ((row - 1) * index->column_count) + column;
-        struct cursor cursor = cursor_from(package->sections[section], item_of(index->offsets, cell, sizeof(uint32_t)));
-        part->sections[section] = cursor_bytes(&cursor, item_of(index->sizes, cell, sizeof(uint32_t)));
+        uint64_t offset = item_of(index->offsets, cell, sizeof(uint32_t));
+        uint64_t size = item_of(index->sizes, cell, sizeof(uint32_t));
+        struct bytes whole = package->sections[section];
+        struct cursor cursor = cursor_from(whole, section == DWARF_INFO ? widen_offset(whole, offset, size) : offset);
+        part->sections[section] = cursor_bytes(&cursor, size);
         if (cursor.overrun)
             return false;
     }

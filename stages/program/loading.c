@@ -62,6 +62,8 @@ static void read_table(void *context, size_t item)
     struct program *program = context;
     size_t main_count = main_dwarf(program)->tables.count;
     struct error error;
+    if (program->damage.failed)
+        return;
     if (item < main_count ? !dwarf_file_read_table(main_dwarf(program), item, &error)
                           : !dwarf_file_read_table(alternate_dwarf(program), item - main_count, &error))
         earliest_error_offer(&program->damage, item, &error);
@@ -126,7 +128,7 @@ static void index_unit(void *context, size_t item)
 {
     struct program *program = context;
     struct error error;
-    if (!search_unit(program, &program->units.items[item], &error))
+    if (!program->damage.failed && !search_unit(program, &program->units.items[item], &error))
         earliest_error_offer(&program->damage, item, &error);
 }
 
