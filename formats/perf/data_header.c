@@ -257,8 +257,24 @@ const char *perf_attribute_name(const struct perf_attribute *attribute, struct a
     return arena_text(texts, name, strlen(name));
 }
 
+static bool has_filtered_branches(const struct perf_description *description)
+{
+    const uint64_t filters = PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN | PERF_SAMPLE_BRANCH_IND_CALL |
+                             PERF_SAMPLE_BRANCH_COND | PERF_SAMPLE_BRANCH_IND_JUMP | PERF_SAMPLE_BRANCH_CALL;
+    for (size_t i = 0; i < description->attributes.count; i++) {
+        const struct perf_attribute *attribute = &description->attributes.items[i];
+        if (perf_attribute_has_branches(attribute) && (attribute->branch_sample_type & filters) &&
+            !(attribute->branch_sample_type & PERF_SAMPLE_BRANCH_ANY))
+            return true;
+    }
+    return false;
+}
+
 bool perf_check_has_branches(const struct perf_description *description, struct error *error)
 {
+    if (has_filtered_branches(description))
+        return fail(error, "recorded with a filter on the kind of branch, so what ran between two of them is unknown; "
+                           "record with `perf record -b` or `-j any,u`");
     bool has_call_stacks = false;
     for (size_t i = 0; i < description->attributes.count; i++) {
         if (perf_attribute_has_branches(&description->attributes.items[i]))
@@ -271,23 +287,9 @@ bool perf_check_has_branches(const struct perf_description *description, struct 
     if (has_call_stacks)
         return fail(error, "recorded in LBR call-stack mode, which keeps calls instead of the last branches; "
                            "record with `perf record -b`, and `--call-graph fp` for contexts");
-    if (!description->attributes.count)
-        return fail(error, "the trace ends before it describes any event");
+
     return fail(error, "recorded without branch records; record with `perf record -b`, or give --use-lbr=false to "
                        "make a profile from the sampled addresses");
-}
-
-bool perf_has_filtered_branches(const struct perf_description *description)
-{
-    const uint64_t filters = PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN | PERF_SAMPLE_BRANCH_IND_CALL |
-                             PERF_SAMPLE_BRANCH_COND | PERF_SAMPLE_BRANCH_IND_JUMP | PERF_SAMPLE_BRANCH_CALL;
-    for (size_t i = 0; i < description->attributes.count; i++) {
-        const struct perf_attribute *attribute = &description->attributes.items[i];
-        if (perf_attribute_has_branches(attribute) && (attribute->branch_sample_type & filters) &&
-            !(attribute->branch_sample_type & PERF_SAMPLE_BRANCH_ANY))
-            return true;
-    }
-    return false;
 }
 
 void perf_description_free(struct perf_description *description)

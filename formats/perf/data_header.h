@@ -71,7 +71,5 @@ bool perf_attribute_has_branches(const struct perf_attribute *attribute);
 const char *perf_attribute_name(const struct perf_attribute *attribute, struct arena *texts);
 // Fails, with the command that gives a usable trace, unless some event has branch records.
 bool perf_check_has_branches(const struct perf_description *description, struct error *error);
-// Whether some event recorded only certain kinds of branches, between which no range can be inferred.
-bool perf_has_filtered_branches(const struct perf_description *description);
 
 void perf_description_free(struct perf_description *description);

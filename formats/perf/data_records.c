@@ -44,7 +44,7 @@ static const struct perf_attribute *attribute_with_id_at(const struct perf_descr
     struct cursor cursor = cursor_from(record, offset);
     uint64_t id = cursor_u64(&cursor);
     uint32_t index = map_find(&description->attribute_of_id, &id);
-    return &description->attributes.items[index == MAP_ABSENT ? 0 : index];
+    return &description->attributes.items[index == MAP_ABSENT ? 0 : description->attribute_of_id.entries[index].value];
 }
 
 // perf sees to it that all events keep their id in one place.

@@ -33,9 +33,10 @@ static void take_memory(struct chunk_pool *pool, struct chunk *chunk)
     if (chunk->memory)
         pool->unused = chunk->memory->next;
     pthread_mutex_unlock(&pool->lock);
-    if (!chunk->memory)
-        chunk->memory =
-            memory_zeroed(1, sizeof *chunk->memory + CACHE_LINE + CHUNK_HEADROOM + pool->chunk_size + SCRIPT_PADDING);
+    if (!chunk->memory) {
+        size_t size = sizeof *chunk->memory + CACHE_LINE + CHUNK_HEADROOM + pool->chunk_size + SCRIPT_PADDING;
+        chunk->memory = memset(allocate(uint8_t, size), 0, sizeof *chunk->memory);
+    }
     chunk->data = chunk->memory->bytes + (-(uintptr_t)chunk->memory->bytes % CACHE_LINE) + CHUNK_HEADROOM;
 }
 

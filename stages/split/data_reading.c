@@ -337,10 +337,7 @@ static bool conclude_data(struct reading *reading, struct error *error)
     // Newer versions of perf repeat at the end, as totals, what the kernel reported along the way.
     summary->lost_samples = MAX(state->lost_in_buffers, state->lost_in_total);
     warn_of_ending(state, summary);
-    if (wanted_count(reading->processes.files.wanted) && !reading->options->addresses_only &&
-        perf_has_filtered_branches(description))
-        return fail(error, "recorded with a filter on the kind of branch, so what ran between two of them is unknown; "
-                           "record with `perf record -b` or `-j any,u`");
+
     return check_events(reading, error);
 }
 

@@ -1,6 +1,7 @@
 #include "stages/split/evidence.h"
 
 #include "stages/program/code.h"
+#include "stages/program/functions.h"
 
 // Zero is "not yet judged".
 enum verdict { VERDICT_NO = 1, VERDICT_NEITHER, VERDICT_YES };
@@ -67,11 +68,39 @@ bool evidence_sample_fits(struct evidence *evidence, uint32_t binary, const stru
     return misfits <= fits;
 }
 
+static const struct function *function_at(struct program *program, uint64_t address)
+{
+    const struct function_range *range = function_range_at(program, address);
+    return range ? range->function : NULL;
+}
+
+// Whether the function may end in a tail call, after which its caller stands above another function.
+static bool may_jump_away(struct program *program, const struct function *function)
+{
+    enum { MOST_INSTRUCTIONS = 2000 };
+    size_t seen = 0;
+    for (size_t i = 0; i < function->range_count; i++) {
+        const struct function_range *range = function->ranges[i];
+        struct instruction_run run = code_run_from(program, range->start);
+        for (const struct instruction *at = run.items; at < run.items + run.count && at->address < range->end; at++) {
+            if (++seen > MOST_INSTRUCTIONS || at->kind == INSTRUCTION_INDIRECT_JUMP)
+                return true;
+            if (at->is_direct && at->kind != INSTRUCTION_CALL &&
+                function_at(program, instruction_target(at)) != function)
+                return true;
+        }
+    }
+    return false;
+}
+
 static bool judge_caller(struct program *program, uint64_t frame, uint64_t inner)
 {
-    (void)inner;
     const struct instruction *call = code_before(program, frame);
-    return call && call->kind == INSTRUCTION_CALL && call->address + call->size == frame;
+    if (!call || call->kind != INSTRUCTION_CALL || call->address + call->size != frame)
+        return false;
+    const struct function *callee =
+        inner != ADDRESS_OUTSIDE && call->is_direct ? function_at(program, instruction_target(call)) : NULL;
+    return !callee || callee == function_at(program, inner - 1) || may_jump_away(program, callee);
 }
 
 bool evidence_is_caller(struct evidence *evidence, uint32_t binary, uint64_t frame, uint64_t inner)

@@ -121,6 +121,10 @@ bool trace_files_conclude(struct trace_files *files, bool skip_other_builds, str
         if (file->is_assumed && file->taken)
             warnings_add(&summary->warnings, "%s: no mmap event for %s; it was taken to be at its own addresses",
                          summary->name, file->listed.path);
+        if (file->listed.match.kind == MATCH_AMBIGUOUS && file->listed.samples)
+            warnings_add(&summary->warnings,
+                         "%s: %s has no build id, and several binaries have its name; its samples are left out",
+                         summary->name, file->listed.path);
         if (file->is_assumed)
             continue;
         vector_push(&summary->files, file->listed);

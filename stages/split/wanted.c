@@ -56,7 +56,9 @@ static uint64_t hash_name(const char *path)
 static void offer(match_table *table, uint64_t hash, struct match match)
 {
     struct match *known = map_value(table, &hash);
-    if (match.kind > known->kind)
+    if (match.kind != MATCH_CERTAIN && known->kind != MATCH_NONE && known->binary != match.binary)
+        known->kind = MATCH_AMBIGUOUS;
+    else if (match.kind > known->kind)
         *known = match;
 }
 
@@ -82,8 +84,8 @@ static void add_program(struct wanted *wanted, uint32_t binary)
     if (resolved)
         add_path(wanted, resolved, binary);
     free(resolved);
-    if (facts->code_segment_count &&
-        trace_address_is_kernel(facts->code_segments[facts->code_segment_count - 1].address))
+    if (!facts->is_kernel_module && facts->code_segment_count &&
+        trace_address_is_kernel(facts->code_segments[0].address))
         offer(&wanted->by_name, hash_name(KERNEL_MAPPING_NAME), (struct match){MATCH_PATH, binary});
 }
 
@@ -139,7 +141,7 @@ struct match wanted_match(const struct wanted *wanted, const char *path, struct 
         match = look_up(&wanted->by_name, hash_name(path));
     if (match.kind == MATCH_NONE)
         return match;
-    if (wanted->ignore_build_id)
+    if (wanted->ignore_build_id && match.kind != MATCH_AMBIGUOUS)
         match.kind = MATCH_CERTAIN;
     else if (build_id.size && program_facts(wanted->programs[match.binary])->build_id.size)
         match.kind = MATCH_OTHER_BUILD;

@@ -16,6 +16,7 @@ struct wanted_options {
 enum match_kind {
     MATCH_NONE,
     MATCH_OTHER_BUILD, // It has the name of `binary`, but another build id. No samples are taken from it.
+    MATCH_AMBIGUOUS,   // Several binaries have its name, and it has no build id. No samples are taken from it.
     MATCH_NAME,        // Only samples whose branches fit the binary's instructions are taken.
     MATCH_PATH,
     MATCH_CERTAIN, // By build id, or because the user says so.
