@@ -3,6 +3,7 @@
 
 #include "pipeline/command.h"
 
+extern const struct command generate_command;
 extern const struct command inspect_command;
 extern const struct command count_command;
 extern const struct command merge_command;
