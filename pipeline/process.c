@@ -21,12 +21,23 @@ static void stop_without_memory(void)
     _exit(STATUS_FAILED);
 }
 
+// Binaries and their debug files are mapped into memory, so this is how a failed read of one shows.
+static void stop_on_lost_page(int number)
+{
+    static const char message[] = "error: a binary or debug file shrank while it was being read, or its disk failed\n";
+    (void)number;
+    output_file_abandon_all();
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    _exit(STATUS_FAILED);
+}
+
 void process_prepare(void)
 {
     static const int stopping_signals[] = {SIGHUP, SIGINT, SIGTERM};
     for (size_t i = 0; i < COUNT_OF(stopping_signals); i++)
         if (signal(stopping_signals[i], stop_on_signal) == SIG_IGN) // As under nohup.
             signal(stopping_signals[i], SIG_IGN);
+    signal(SIGBUS, stop_on_lost_page);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     memory_on_exhaustion(stop_without_memory);
