@@ -31,6 +31,8 @@ void declare_one_binary_options(struct option_set *set, struct counting_options 
     option_flag(set, "ignore-build-id", &options->ignore_build_id, "take the samples of another build of the binary");
     option_flag(set, "kernel", &options->kernel, "the binary is the kernel");
     option_flag(set, "show-mmap-events", &options->show_mmap_events, "~print each mapping in the traces");
+    option_flag(set, "show-detailed-warning", &options->show_detailed_warning,
+                "~list the ranges and return addresses that do not fit the binary");
 }
 
 struct count_options count_options_of(const struct counting_options *options, int threads)
@@ -125,7 +127,11 @@ static bool gather(struct run *run, const struct counting_options *options, stru
     struct count_options counting = count_options_of(options, run->threads);
     counting.split.bytes_read = &seen->progress.done;
     struct count_observer observer = {tick, observe_trace, seen};
+    if (options->show_detailed_warning)
+        counting.audit = audit_create(program, run->threads, options->use.ignore_stack_samples);
     bool read = count_gather(inputs.items, inputs.count, wanted, &counting, &observer, gathered, &run->error);
+    if (counting.audit)
+        audit_finish(counting.audit, &run->warnings);
     progress_clear(&seen->progress);
     wanted_destroy(wanted);
     inputs_free(&inputs);

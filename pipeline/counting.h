@@ -14,7 +14,7 @@ struct counting_options {
 
     // Only for commands with one binary.
     text_list mapped_as;
-    bool ignore_build_id, kernel, show_mmap_events;
+    bool ignore_build_id, kernel, show_mmap_events, show_detailed_warning;
     bool takes_named_contexts; // No option: set by a command that symbolizes them.
 };
 
