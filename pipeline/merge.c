@@ -31,8 +31,19 @@ struct merge_request {
 static void declare_reshaping(struct option_set *set, struct merge_request *request)
 {
     set->group = "Reshaping";
+    request->conversion = CONVERT_NOTHING;
+    request->cold_contexts.depth = 1;
     option_text(set, "function", "REGEX", &request->wanted_text, "keep only the functions or contexts that match");
     option_text(set, "no-function", "REGEX", &request->unwanted_text, "drop the functions or contexts that match");
+    option_choice(set, "convert-sample-profile-layout", "nest|flat", &request->conversion,
+                  "turn contexts into inlinees, or both into plain functions");
+    option_flag(set, "sample-merge-cold-context", &request->cold_contexts.merges, "cut cold contexts short");
+    option_flag(set, "sample-trim-cold-context", &request->cold_contexts.trims, "drop cold contexts");
+    option_number(set, "sample-frame-depth-for-cold-context", "N", &request->cold_contexts.depth,
+                  "~the frames that a cold context keeps (default: 1)");
+    option_flag(set, "generate-merged-base-profiles", &request->copies_inlinees_to_base,
+                "~when nesting, also add each inlinee to its function");
+    declare_threshold_options(set, &request->hot, &request->cold);
 }
 
 static void declare(struct option_set *set, void *settings)
@@ -57,7 +68,16 @@ static void declare(struct option_set *set, void *settings)
 
 static void reshape(const struct merge_request *request, struct profile *profile, int threads)
 {
-    (void)threads;
+    struct cold_context_options cold_contexts = request->cold_contexts;
+    if (profile->traits.has_contexts && (cold_contexts.merges || cold_contexts.trims)) {
+        struct summary summary = summary_compute(profile, true, threads);
+        cold_contexts.threshold = threshold_count(&summary, &request->cold);
+        reduce_cold_contexts(profile, &cold_contexts);
+    }
+    if (request->conversion == CONVERT_TO_FLAT)
+        profile_flatten(profile);
+    else if (request->conversion == CONVERT_TO_NESTED && profile->traits.has_contexts)
+        profile_nest(profile, request->copies_inlinees_to_base, threads);
     if (request->wanted.is_given || request->unwanted.is_given) {
         struct filter_tally tally = profile_filter_names(profile, &request->wanted, &request->unwanted);
         print_note("%zu of %zu functions in the original profile are filtered.", tally.dropped, tally.all);
