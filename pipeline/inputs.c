@@ -68,9 +68,6 @@ static bool read_list(const char *path, input_list *inputs, struct error *error)
 
 bool inputs_list(const struct input_options *options, input_list *inputs, struct error *error)
 {
-    for (size_t i = 0; i < options->lists.count; i++)
-        if (!read_list(options->lists.items[i], inputs, error))
-            return false;
     for (size_t i = 0; i < options->paths.count; i++)
         vector_push(inputs, (struct input){text_copy(options->paths.items[i]), 1});
     for (size_t i = 0; i < options->named.count; i++)
@@ -78,6 +75,9 @@ bool inputs_list(const struct input_options *options, input_list *inputs, struct
     for (size_t i = 0; i < options->weighted.count; i++)
         if (!add_weighted(options->weighted.items[i], inputs, error))
             return fail_in(error, "--weighted-input");
+    for (size_t i = 0; i < options->lists.count; i++)
+        if (!read_list(options->lists.items[i], inputs, error))
+            return false;
     return true;
 }
 

@@ -17,7 +17,7 @@ typedef VECTOR(struct input) input_list;
 void declare_input_options(struct option_set *set, struct input_options *options);
 bool inputs_are_given(const struct input_options *options);
 
-// Appends the inputs: those in lists, then the arguments, then the weighted ones.
+// Appends the inputs: the arguments, the weighted ones, and those in lists, which is llvm-profdata's order.
 bool inputs_list(const struct input_options *options, input_list *inputs, struct error *error);
 // Replaces each folder by the files in and below it, in order of name. Names that start with a dot are left out. A
 // folder for which `is_one_input`, if not null, holds stays as it is.
