@@ -7,6 +7,13 @@
 #include "base/output_file.h"
 #include "pipeline/command.h"
 
+// By default a thread spins for milliseconds at a barrier. On a busy machine it thereby keeps the thread that it waits
+// for from running, and a run takes five times as long. The priority puts this before libgomp's own constructor.
+__attribute__((constructor(101))) static void shorten_spinning(void)
+{
+    setenv("GOMP_SPINCOUNT", "2000", false);
+}
+
 static void stop_on_signal(int number)
 {
     output_file_abandon_all();
