@@ -39,7 +39,9 @@ static bool read_segments(struct program *program, struct error *error)
     facts->code_segments = program->code_segments.items;
     facts->code_segment_count = program->code_segments.count;
     facts->first_code_page = facts->code_segments[0].address & -(uint64_t)BASE_PAGE;
-    facts->first_loaded_page = binary->loaded_segments.items[0].p_vaddr & -(uint64_t)BASE_PAGE;
+    // llvm-profgen's offsets pass over a segment on page 0, and its text must mean the same here.
+    for (size_t i = 0; i < binary->loaded_segments.count && !facts->first_loaded_page; i++)
+        facts->first_loaded_page = binary->loaded_segments.items[i].p_vaddr & -(uint64_t)BASE_PAGE;
     return true;
 }
 

@@ -13,12 +13,19 @@ static void add_site(struct context_walk *walk, const struct name *caller, struc
     vector_push(&walk->run_sites, key);
 }
 
-static void add_probe_inliners(struct context_walk *walk, const struct probe_frame *frame)
+static void add_gap(const struct context_walk *walk, struct site_run *run)
 {
-    if (!frame->caller)
-        return;
-    add_probe_inliners(walk, frame->caller);
-    add_site(walk, frame->caller->name, (struct location){frame->call_index, 0});
+    *run = (struct site_run){.first = (uint32_t)walk->run_sites.count, .follows_gap = true};
+}
+
+static void add_probe_inliners(struct context_walk *walk, const struct probe_frame *frame, struct site_run *run)
+{
+    if (has_probed_caller(frame)) {
+        add_probe_inliners(walk, frame->caller, run);
+        add_site(walk, frame->caller->name, (struct location){frame->call_index, 0});
+    } else if (frame->caller) {
+        add_gap(walk, run);
+    }
 }
 
 static void add_line_inliners(struct context_walk *walk, const struct inline_frame *frame)
@@ -35,7 +42,7 @@ static void add_call(struct context_walk *walk, uint64_t address, struct site_ru
     if (job->probes) {
         const struct probe *probe = call_probe_at(job->probes, address);
         if (probe) {
-            add_probe_inliners(walk, probe->frame);
+            add_probe_inliners(walk, probe->frame, run);
             add_site(walk, probe->frame->name, (struct location){probe->index, 0});
             return;
         }
@@ -47,7 +54,7 @@ static void add_call(struct context_walk *walk, uint64_t address, struct site_ru
             return;
         }
     }
-    *run = (struct site_run){.first = (uint32_t)walk->run_sites.count, .follows_gap = true};
+    add_gap(walk, run);
 }
 
 static struct site_run make_run(struct context_walk *walk, struct run_key key)
@@ -60,7 +67,7 @@ static struct site_run make_run(struct context_walk *walk, struct run_key key)
         for (size_t i = 0; i < walk->search.jumps.count; i++)
             add_call(walk, walk->search.jumps.items[i], &run);
     } else if (walk->job->probes) {
-        add_probe_inliners(walk, key.subject);
+        add_probe_inliners(walk, key.subject, &run);
     } else {
         add_line_inliners(walk, key.subject);
     }
@@ -119,9 +126,10 @@ void context_walk_enter(struct context_walk *walk, size_t stack)
 static struct frames fold_with_inliners(struct context_walk *walk, const void *inlined_frame)
 {
     const struct symbolize_options *options = walk->job->options;
-    size_t first = return_to_calls(walk).first_site;
-    if (inlined_frame)
-        push_run(walk, find_run(walk, (struct run_key){0, inlined_frame}));
+    struct expansion calls = return_to_calls(walk);
+    struct site_run run = inlined_frame ? find_run(walk, (struct run_key){0, inlined_frame}) : (struct site_run){0};
+    size_t first = run.follows_gap ? calls.end_site : calls.first_site;
+    push_run(walk, run);
     return frame_stack_fold(&walk->frames, first, options->recursion_limit, options->context_depth);
 }
 

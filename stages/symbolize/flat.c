@@ -39,9 +39,10 @@ static struct record *probe_record(struct profile *profile, struct record **reco
 {
     struct record **record = &records[frame->id];
     if (!*record) {
-        *record = frame->caller ? record_inlinee(&profile->arena, probe_record(profile, records, frame->caller),
-                                                 (struct location){frame->call_index, 0}, frame->name)
-                                : profile_function(profile, frame->name);
+        *record = has_probed_caller(frame)
+                      ? record_inlinee(&profile->arena, probe_record(profile, records, frame->caller),
+                                       (struct location){frame->call_index, 0}, frame->name)
+                      : profile_function(profile, frame->name);
         (*record)->checksum = frame->checksum;
     }
     return *record;

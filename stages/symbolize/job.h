@@ -44,6 +44,13 @@ static inline const struct function *function_at(struct program *program, uint64
     return range ? range->function : NULL;
 }
 
+// A call that the compiler adds late, as for a destructor while unwinding, has no probe. What was inlined there
+// counts as a function of its own.
+static inline bool has_probed_caller(const struct probe_frame *frame)
+{
+    return frame->caller && frame->call_index;
+}
+
 static inline struct location line_location(const struct symbolize_job *job, uint32_t line, uint32_t discriminator)
 {
     return (struct location){line & PROFILE_MAX_LINE, base_discriminator(discriminator, job->is_flow_sensitive)};

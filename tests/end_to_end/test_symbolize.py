@@ -1,0 +1,159 @@
+"""Profiles as they leave the symbolize stage, against llvm-profgen's."""
+import json
+import re
+
+import pytest
+from support import (AARCH64, LINES, PROBES, PROGRAMS, assert_same_text, build, generate, oracle,
+                     parse_profile, profgen, profmill, record, run, source_file)
+from support.tangle import tangle
+
+UNREFINED = ("--csspgo-preinliner=0", "--gen-cs-nested-profile=0", "--csprof-merge-cold-context=0")
+FLOW_SENSITIVE = ("-mllvm", "-enable-fs-discriminator")
+both_kinds = pytest.mark.parametrize("kind", [LINES, PROBES], ids=["lines", "probes"])
+
+
+def without_inlined_marks(text):
+    """With lines, llvm-profgen marks a context that is both inlined and called by accident."""
+    return re.sub(r" !Attributes: 1\n", "", text)
+
+
+def check(trace, *options, loosely=False):
+    actual, expected = generate(trace.program, trace.data, *options), oracle(trace, *options).text
+    if loosely:
+        actual, expected = without_inlined_marks(actual), without_inlined_marks(expected)
+    assert_same_text(actual, expected)
+
+
+@both_kinds
+@pytest.mark.parametrize("option", ["--use-offset", "--fill-zero-for-all-funcs",
+                                    "--update-total-samples", "--use-dwarf-correlation",
+                                    "--skip-symbolization"])
+def test_flat_options(kind, option):
+    check(record(build("calls.c", *kind)), option)
+
+
+@both_kinds
+@pytest.mark.parametrize("option", [
+    "--use-offset", "--compress-recursion=0", "--compress-recursion=1", "--compress-recursion=2",
+    "--csprof-max-context-depth=0", "--csprof-max-context-depth=3",
+    "--csprof-max-unsymbolized-context-depth=2", "--infer-missing-frames=0",
+    "--max-search-depth=0", "--max-search-depth=1", "--update-total-samples",
+    "--use-dwarf-correlation", "--skip-symbolization"])
+def test_context_options(kind, option):
+    check(record(build("calls.c", *kind), stacks=True), *UNREFINED, option)
+
+
+@both_kinds
+@pytest.mark.parametrize("stacks", [False, True], ids=["flat", "contexts"])
+@pytest.mark.parametrize("source,flags", [
+    ("calls.c", ()), ("shapes.cpp", ()), ("calls.c", AARCH64), ("calls.c", FLOW_SENSITIVE)],
+    ids=["c", "c++", "aarch64", "fs"])
+def test_default_profile_from_either_input(kind, stacks, source, flags):
+    trace = record(build(source, *kind, *flags), stacks=stacks)
+    for threads, path in [(1, trace.data), (2, trace.script), (7, trace.data)]:
+        actual = generate(trace.program, path, f"--threads={threads}")
+        assert_same_text(actual, oracle(trace).text)
+
+
+@both_kinds
+@pytest.mark.parametrize("seed", range(3))
+def test_tangled_calls(kind, seed):
+    trace = record(build(tangle(seed), *kind), stacks=True, samples=600)
+    check(trace, *UNREFINED, loosely=kind is LINES)
+
+
+@both_kinds
+def test_extbinary_has_the_oracles_bytes(kind, tmp_path):
+    trace = record(build("shapes.cpp", *kind))
+    output = tmp_path / "profile"
+    for threads in (1, 2, 7):
+        profmill("generate", "--binary", trace.program, "-o", output, trace.data,
+                 f"--threads={threads}")
+        expected = oracle(trace, format="extbinary").path.read_bytes()
+        # With probes, the order of llvm-profgen's metadata follows a hash table's.
+        order = sorted if kind is PROBES else bytes
+        assert order(output.read_bytes()) == order(expected)
+
+
+@pytest.mark.parametrize("stacks", [False, True], ids=["flat", "contexts"])
+@pytest.mark.parametrize("base,linking", [("--use-offset=0", "-pie"),
+                                          ("--use-first-loadable-segment-as-base", "-pie"),
+                                          ("--use-first-loadable-segment-as-base", "-no-pie")])
+def test_unsymbolized_text_comes_back(stacks, base, linking):
+    trace = record(build("calls.c", *LINES, *[linking] * (linking != "-pie")), stacks=stacks)
+    unsymbolized = oracle(trace, "--skip-symbolization", base)
+    assert_same_text(generate(trace.program, trace.data, "--skip-symbolization", base),
+                     unsymbolized.text)
+    options = ["--unsymbolized-profile", unsymbolized.path, base]
+    assert_same_text(generate(trace.program, *options),
+                     profgen(trace.program, *options, "--format=text").text)
+
+
+def test_a_malformed_context_is_named(tmp_path):
+    text = tmp_path / "counts.txt"
+    trace = record(build("calls.c", *LINES), stacks=True)
+    text.write_text(oracle(trace, "--skip-symbolization").text.replace("[main:", "[main:9999999"))
+    result = profmill("generate", "--binary", trace.program, "-o", "-", text, status=1)
+    assert "malformed context: [main:9999999" in result.stderr
+
+
+def test_ignoring_chains_keeps_every_sample():
+    program = build("calls.c", *PROBES)
+    assert_same_text(generate(program, record(program, stacks=True).data, "--ignore-stack-samples"),
+                     oracle(record(program)).text)
+
+
+def test_cycles_of_tail_jumps_have_one_way_through():
+    source = source_file("cycle.c", """
+        volatile int state;
+        #define STEP __attribute__((noinline)) int
+        STEP work(int n) { for (int i = 0; i < 20; i++) state += i; return n; }
+        STEP second(int n);
+        STEP first(int n) { return n ? second(n - 1) : work(n); }
+        STEP second(int n) { state++; return first(n); }
+        int main(void) { for (int n = 0;; n++) state += first(n % 3); }
+    """)
+    trace = record(build(source, *PROBES), stacks=True, samples=500)
+    contexts = parse_profile(generate(trace.program, trace.data, *UNREFINED))
+    callers = {re.sub(r":\d+", "", name) for name in contexts if "main" in name}
+    assert callers == {"[main]", "[main @ first]", "[main @ first @ second]", "[main @ first @ work]"}
+
+
+@both_kinds
+def test_clang_applies_a_context_profile(kind, tmp_path):
+    trace = record(build("calls.c", *kind), stacks=True)
+    counts = []
+    for name, options in [("nested", ()), ("contexts", UNREFINED)]:
+        path = tmp_path / name
+        profmill("generate", "--binary", trace.program, "-o", path, trace.data, *options)
+        for profile in (path, oracle(trace, *options, format="extbinary").path):
+            code = run("clang-22", "-O2", "-g", *kind, f"-fprofile-sample-use={profile}", "-S",
+                       "-emit-llvm", "-o", "-", PROGRAMS / "calls.c").stdout
+            counts.append(re.findall(r'"(?:function_entry_count|branch_weights)", i\d\d (\d+)', code))
+    assert counts[0] == counts[1] and counts[2] == counts[3]
+    assert all(max(map(int, applied)) > 1000 for applied in counts)
+
+
+def test_a_missing_debug_flag_fails_the_run(tmp_path):
+    trace = record(build("calls.c", "-gline-tables-only"))
+    result = profmill("generate", "--binary", trace.program, "-o", tmp_path / "profile",
+                      trace.data, status=1)
+    assert "-fdebug-info-for-profiling" in result.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_code_without_debug_info_shows_in_the_report(tmp_path):
+    trace = record(build("calls.c", *LINES, "-static"))
+    report = tmp_path / "report.json"
+    generate(trace.program, trace.data, "--report", report)
+    assert 0.8 < json.loads(report.read_text())["line_coverage"] < 0.999
+
+
+def test_the_symbol_list_is_the_oracles(tmp_path):
+    trace = record(build("shapes.cpp", *LINES))
+    option = "--populate-profile-symbol-list"
+    profmill("generate", "--binary", trace.program, "-o", tmp_path / "profile", trace.data, option)
+    lists = [run("llvm-profdata-22", "show", "--sample", "--show-prof-sym-list", path).stdout
+             for path in (tmp_path / "profile", oracle(trace, option, format="extbinary").path)]
+    assert "Dump profile symbol list" in lists[0]
+    assert_same_text(*lists)
