@@ -16,7 +16,7 @@ void declare_counting_options(struct option_set *set, struct counting_options *o
     set->group = "Inputs";
     declare_input_options(set, &options->inputs);
     option_list(set, "perfdata|pd|perfscript|ps|unsymbolized-profile|up", "FILE", &options->inputs.named,
-                "~an input, as llvm-profgen takes it");
+                "~an input; its content tells its kind");
     option_optional_number(set, "pid", "PID", &options->pid, "take only this process's samples");
     option_flag(set, "use-lbr", &options->use.use_branches, "=false: count sampled addresses instead of branches");
     option_flag(set, "use-offset", &options->use_offset, "~=false: unsymbolized text has addresses, not offsets");
