@@ -7,3 +7,5 @@ extern const struct command generate_command;
 extern const struct command inspect_command;
 extern const struct command count_command;
 extern const struct command merge_command;
+extern const struct command overlap_command;
+extern const struct command show_command;

@@ -64,7 +64,7 @@ static void hash_record(struct hashing *hashing, struct record *record)
     callees_sort(record->contexts.items, record->contexts.count);
 }
 
-static void hash_profile(struct profile *profile)
+void profile_hash_names(struct profile *profile)
 {
     if (profile->traits.has_hashed_names)
         return;
@@ -86,13 +86,13 @@ static void add_traits_and_symbols(struct profile *total, struct addend *const *
     for (size_t i = 0; i < count; i++)
         is_hashed |= addends[i]->profile.traits.has_hashed_names;
     if (is_hashed)
-        hash_profile(total);
+        profile_hash_names(total);
     bool has_records = total->functions.count;
     size_t symbols_before = total->symbols.count;
     for (size_t i = 0; i < count; i++) {
         struct profile *profile = &addends[i]->profile;
         if (is_hashed)
-            hash_profile(profile);
+            profile_hash_names(profile);
         // Only records can decide the kind.
         struct profile_traits kind = has_records ? total->traits : profile->traits;
         profile_traits_add(&total->traits, &profile->traits);

@@ -14,3 +14,6 @@ bool profiles_check_addable(const struct profile *earlier, const struct profile 
 
 // The result is that of adding one after another. If some have only the hashes of names, so has the sum.
 void profiles_add(struct profile *total, struct addend *const *addends, size_t count, int threads);
+
+// Replaces every name by its hash, so that the profile can be matched with one that has only hashes.
+void profile_hash_names(struct profile *profile);
