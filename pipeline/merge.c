@@ -56,6 +56,7 @@ static void declare(struct option_set *set, void *settings)
                   "fail if any input is unreadable (default), if all are, or never");
     option_flag(set, "dump-input-file-list", &request->lists_inputs, "~only list the inputs and their weights");
     option_ignored(set, "sample", false);
+    option_refused(set, "remapping-file|r", "profmill does not rename functions");
 
     declare_output_options(set, &request->output, &request->output_path);
     request->output.warn_of_losses = true;

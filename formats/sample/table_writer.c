@@ -72,6 +72,8 @@ void table_put_names(struct buffer *out, const struct name_table *table, bool as
 
 void table_put_symbols(struct buffer *out, const struct profile *profile)
 {
+    if (!profile->symbols.count)
+        return;
     name_vector symbols = {0};
     vector_append(&symbols, profile->symbols.items, profile->symbols.count);
     symbols.count = names_sort_unique(symbols.items, symbols.count);

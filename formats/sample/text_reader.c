@@ -397,9 +397,11 @@ bool text_is_profile(struct bytes start)
 // The start of the first function at or after `from`, which is not the start of the text.
 static const char *next_function(const char *from, const char *end, char line_end)
 {
-    for (from--; (from = memchr(from, line_end, (size_t)(end - from))) != NULL && ++from < end;)
-        if (!isspace((uint8_t)*from) && *from != '#' && *from != *BYTE_ORDER_MARK)
-            return from;
+    for (const char *at = from - 1; (at = memchr(at, line_end, (size_t)(end - at - 1))) != NULL;) {
+        at++;
+        if (!isspace((uint8_t)*at) && *at != '#' && *at != *BYTE_ORDER_MARK)
+            return at;
+    }
     return end;
 }
 

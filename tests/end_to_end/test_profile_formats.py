@@ -144,8 +144,9 @@ def test_typed_records_have_the_published_bytes(option, version, size, tmp_path)
 
 
 def test_only_the_composite_layout_leaves_out_empty_blocks():
-    for option, records in (COMPOSITE, "000000"), (TYPIFIED, "000100" "0300000000000000" "00000000"):
-        assert section_of(merged("-", option, input=b"f:0:0\n"), TYPED_RECORDS).data.hex() == records
+    for option, blocks in (COMPOSITE, "00"), (TYPIFIED, "01 00 0300000000000000 000000"):
+        records = section_of(merged("-", option, input=b"f:0:0\n"), TYPED_RECORDS)
+        assert records.data == bytes.fromhex(f"00 {blocks} 00")
 
 
 def typed_file(path, name, blocks, version=105):
