@@ -102,32 +102,49 @@ static bool inflate_section(struct elf_section *section, const struct compressed
     return is_whole || fail(error, "the compressed data is damaged");
 }
 
-// Zero for the kinds that only variables' locations use.
-static size_t relocation_size(uint16_t machine, uint64_t type)
+// Debug info needs addresses, and branches their distances. Other kinds only locate variables.
+static void apply_x86(uint64_t type, struct cursor place, uint64_t value, uint64_t distance)
 {
-    if (type == (machine == EM_X86_64 ? R_X86_64_64 : R_AARCH64_ABS64))
-        return sizeof(uint64_t);
-    return type == (machine == EM_X86_64 ? R_X86_64_32 : R_AARCH64_ABS32) ? sizeof(uint32_t) : 0;
+    if (type == R_X86_64_64 && place.left >= sizeof(uint64_t))
+        memcpy((uint8_t *)place.at, &value, sizeof(uint64_t));
+    else if (type == R_X86_64_32)
+        memcpy((uint8_t *)place.at, &value, sizeof(uint32_t));
+    else if (type == R_X86_64_PC32 || type == R_X86_64_PLT32)
+        memcpy((uint8_t *)place.at, &distance, sizeof(uint32_t));
 }
 
-static bool relocate(const struct elf_file *file, struct elf_section *section, struct bytes relocations,
-                     struct error *error)
+static void apply_aarch64(uint64_t type, struct cursor place, uint64_t value, uint64_t distance)
+{
+    enum { BRANCH_DISTANCE = (1 << 26) - 1 };
+    uint8_t *bytes = (uint8_t *)place.at;
+    if (type == R_AARCH64_ABS64 && place.left >= sizeof(uint64_t)) {
+        memcpy(bytes, &value, sizeof(uint64_t));
+    } else if (type == R_AARCH64_ABS32) {
+        memcpy(bytes, &value, sizeof(uint32_t));
+    } else if (type == R_AARCH64_CALL26 || type == R_AARCH64_JUMP26) {
+        uint32_t word = cursor_u32(&place) | ((distance / sizeof word) & BRANCH_DISTANCE);
+        memcpy(bytes, &word, sizeof word);
+    }
+}
+
+// What the module does not define is at address zero.
+static bool relocate(const struct elf_file *file, struct elf_section *section, struct error *error)
 {
     if (!section->unpacked.data) {
         section->unpacked = allocate_section(section->stored.size);
         memcpy((uint8_t *)section->unpacked.data, section->stored.data, section->stored.size);
     }
-    struct symbol_table symbols = symbol_table_of(file);
-    for (size_t i = 0; i < relocations.size / sizeof(Elf64_Rela); i++) {
+    for (size_t i = 0; i < section->relocations.size / sizeof(Elf64_Rela); i++) {
         Elf64_Rela relocation;
-        memcpy(&relocation, relocations.data + (i * sizeof relocation), sizeof relocation);
-        size_t size = relocation_size(file->machine, ELF64_R_TYPE(relocation.r_info));
-        if (ELF64_R_SYM(relocation.r_info) >= symbols.count ||
-            saturating_add(relocation.r_offset, size) > section->unpacked.size)
+        memcpy(&relocation, section->relocations.data + (i * sizeof relocation), sizeof relocation);
+        struct cursor place = cursor_from(section->unpacked, relocation.r_offset);
+        if (ELF64_R_SYM(relocation.r_info) >= elf_symbol_count(file) || place.overrun)
             return fail(error, "relocation %zu is damaged", i);
-        uint64_t value = symbol_table_at(&symbols, ELF64_R_SYM(relocation.r_info)).address;
+        uint64_t value = elf_symbol_at(file, ELF64_R_SYM(relocation.r_info)).address;
         value += (uint64_t)relocation.r_addend;
-        memcpy((uint8_t *)section->unpacked.data + relocation.r_offset, &value, size);
+        if (place.left >= sizeof(uint32_t))
+            (file->machine == EM_X86_64 ? apply_x86 : apply_aarch64)(
+                ELF64_R_TYPE(relocation.r_info), place, value, value - section->header.sh_addr - relocation.r_offset);
     }
     return true;
 }
@@ -137,12 +154,7 @@ static bool unpack(const struct elf_file *file, struct elf_section *section, str
     struct compressed compressed;
     if (is_compressed(section, &compressed) && !inflate_section(section, &compressed, error))
         return false;
-    for (size_t i = 0; file->is_kernel_module && i < file->sections.count; i++) {
-        const struct elf_section *other = &file->sections.items[i];
-        if (other->header.sh_type == SHT_RELA && other->header.sh_info == section - file->sections.items)
-            return relocate(file, section, other->stored, error);
-    }
-    return true;
+    return !section->relocations.size || relocate(file, section, error);
 }
 
 bool elf_section_contents(const struct elf_file *file, struct elf_section *section, struct bytes *contents,

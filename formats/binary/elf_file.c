@@ -61,6 +61,16 @@ static void find_build_id(struct elf_file *file, struct bytes notes)
     }
 }
 
+static void note_symbol_table(struct elf_file *file, const struct elf_section *section)
+{
+    if (section->header.sh_type == SHT_SYMTAB && section->header.sh_link < file->sections.count) {
+        file->symbol_entries = section->stored;
+        file->symbol_names = file->sections.items[section->header.sh_link].stored;
+    } else if (section->header.sh_type == SHT_SYMTAB_SHNDX) {
+        file->long_section_indexes = section->stored;
+    }
+}
+
 static bool read_sections(struct elf_file *file, Elf *elf, struct error *error)
 {
     size_t count = 0;
@@ -89,6 +99,7 @@ static bool read_sections(struct elf_file *file, Elf *elf, struct error *error)
         if (!section->name)
             return fail(error, "%s: damaged ELF headers: section %zu has no name", file->path, i);
         file->is_kernel_module |= file->type == ET_REL && strcmp(section->name, ".modinfo") == 0;
+        note_symbol_table(file, section);
     }
     return true;
 }
@@ -125,8 +136,12 @@ static uint64_t place_module_code(struct elf_file *file, uint64_t offset, bool f
 // The kernel puts a module's lasting code at the start of its mapping, and its start-up code somewhere else.
 static void lay_out_module(struct elf_file *file)
 {
-    for (size_t i = 0; i < file->sections.count; i++)
-        file->sections.items[i].header.sh_addr = 0;
+    struct elf_section *sections = file->sections.items;
+    for (size_t i = 0; i < file->sections.count; i++) {
+        sections[i].header.sh_addr = 0;
+        if (sections[i].header.sh_type == SHT_RELA && sections[i].header.sh_info < file->sections.count)
+            sections[sections[i].header.sh_info].relocations = sections[i].stored;
+    }
     uint64_t size = place_module_code(file, 0, false);
     place_module_code(file, size, true);
     Elf64_Phdr segment = {
@@ -216,8 +231,8 @@ struct elf_section *elf_file_section(const struct elf_file *file, const char *na
 {
     for (size_t i = 0; i < file->sections.count; i++) {
         struct elf_section *section = &file->sections.items[i];
-        // A section in a group holds one type's unit.
-        if (!section->stored.size || (section->header.sh_flags & SHF_GROUP))
+        // Debug info in a group holds one type's unit.
+        if (!section->stored.size || ((section->header.sh_flags & SHF_GROUP) && starts_with(name, ".debug")))
             continue;
         if (starts_with(section->name, ".zdebug") ? !strcmp(section->name + 2, name + 1) : !strcmp(section->name, name))
             return section;

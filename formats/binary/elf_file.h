@@ -13,8 +13,9 @@ enum { MODULE_BASE = 0x1000 };
 struct elf_section {
     const char *name;
     Elf64_Shdr header;
-    struct bytes stored;   // As the file has them; empty if it has only the header.
-    struct bytes unpacked; // Owned; the memory of a section that has to be inflated or relocated.
+    struct bytes stored;      // As the file has them; empty if it has only the header.
+    struct bytes relocations; // Only in a kernel module.
+    struct bytes unpacked;    // Owned; the memory of a section that has to be inflated or relocated.
     bool is_ready;
 };
 
@@ -28,6 +29,7 @@ struct elf_file {
     struct bytes build_id;
     VECTOR(struct elf_section) sections;
     VECTOR(Elf64_Phdr) loaded_segments;
+    struct bytes symbol_entries, symbol_names, long_section_indexes;
 };
 
 // A file that fails is left closed. `image` must outlive the file.

@@ -10,14 +10,13 @@ struct symbol {
     uint8_t type;     // STT_FUNC and the like.
 };
 
-struct symbol_table {
-    const struct elf_file *file;
-    struct bytes entries, names, long_section_indexes;
-    size_t count; // Zero in a stripped file.
-};
+// Zero in a stripped file.
+static inline size_t elf_symbol_count(const struct elf_file *file)
+{
+    return file->symbol_entries.size / sizeof(Elf64_Sym);
+}
 
-struct symbol_table symbol_table_of(const struct elf_file *file);
-struct symbol symbol_table_at(const struct symbol_table *table, size_t index);
+struct symbol elf_symbol_at(const struct elf_file *file, size_t index);
 
 struct code_symbols {
     VECTOR(struct symbol) sorted;           // By address, then in the order of the table.

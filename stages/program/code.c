@@ -3,14 +3,20 @@
 
 enum { TYPICAL_INSTRUCTION_SIZE = 3 };
 
-static void add_piece(struct program *program, const struct elf_section *section, uint64_t start, uint64_t end)
+struct code_section {
+    const char *name;
+    uint64_t address;
+    struct bytes bytes;
+};
+
+static void add_piece(struct program *program, const struct code_section *section, uint64_t start, uint64_t end)
 {
-    size_t offset = start - section->header.sh_addr;
-    struct bytes bytes = {section->stored.data + offset, section->stored.size - offset};
+    size_t offset = start - section->address;
+    struct bytes bytes = {section->bytes.data + offset, section->bytes.size - offset};
     vector_push(&program->pieces, (struct code_piece){.start = start, .bytes = bytes, .length = end - start});
 }
 
-static void cut_section(struct program *program, const struct elf_section *section, struct address_range range)
+static void cut_section(struct program *program, const struct code_section *section, struct address_range range)
 {
     if (!program->symbols.sorted.count) {
         add_piece(program, section, range.start, range.end);
@@ -24,35 +30,43 @@ static void cut_section(struct program *program, const struct elf_section *secti
     }
 }
 
-static bool is_lower(const struct elf_section *const *left, const struct elf_section *const *right)
+static bool is_lower(const struct code_section *left, const struct code_section *right)
 {
-    return (*left)->header.sh_addr < (*right)->header.sh_addr;
+    return left->address < right->address;
 }
 
-DEFINE_SORT(sort_sections, const struct elf_section *, is_lower)
+DEFINE_SORT(sort_sections, struct code_section, is_lower)
 
-void code_pieces_find(struct program *program)
+static void cut_sections(struct program *program, const struct code_section *sections, size_t count)
 {
-    VECTOR(const struct elf_section *) sections = {0};
-    for (size_t i = 0; i < program->binary.sections.count; i++) {
-        const struct elf_section *section = &program->binary.sections.items[i];
-        if (elf_section_is_code(section) && section->stored.size)
-            vector_push(&sections, section);
-    }
-    sort_sections(sections.items, sections.count);
     vector_reserve(&program->pieces, program->symbols.sorted.count);
     struct address_range *bounds = &program->code_bounds;
-    for (size_t i = 0; i < sections.count; i++) {
-        const struct elf_section *section = sections.items[i];
-        uint64_t address = section->header.sh_addr;
-        struct address_range range = {MAX(address, bounds->end), saturating_add(address, section->stored.size)};
+    for (size_t i = 0; i < count; i++) {
+        uint64_t address = sections[i].address;
+        struct address_range range = {MAX(address, bounds->end), saturating_add(address, sections[i].bytes.size)};
         if (range.start >= range.end) // An overlay.
             continue;
         *bounds = (struct address_range){i ? bounds->start : range.start, range.end};
-        if (strcmp(section->name, ".plt") != 0)
-            cut_section(program, section, range);
+        if (strcmp(sections[i].name, ".plt") != 0)
+            cut_section(program, &sections[i], range);
     }
+}
+
+bool code_pieces_find(struct program *program, struct error *error)
+{
+    VECTOR(struct code_section) sections = {0};
+    bool is_read = true;
+    for (size_t i = 0; is_read && i < program->binary.sections.count; i++) {
+        struct elf_section *section = &program->binary.sections.items[i];
+        struct bytes bytes = {0};
+        is_read = !elf_section_is_code(section) || elf_section_contents(&program->binary, section, &bytes, error);
+        if (bytes.size)
+            vector_push(&sections, (struct code_section){section->name, section->header.sh_addr, bytes});
+    }
+    sort_sections(sections.items, sections.count);
+    cut_sections(program, sections.items, sections.count);
     vector_free(&sections);
+    return is_read;
 }
 
 static const void *decode_piece(struct program *program, void *subject, struct arena *arena)
@@ -62,6 +76,9 @@ static const void *decode_piece(struct program *program, void *subject, struct a
     vector_reserve(&decoded, piece->length / TYPICAL_INSTRUCTION_SIZE);
     (program->facts.machine == EM_X86_64 ? x86_decode : aarch64_decode)(piece->bytes, piece->length, piece->start,
                                                                         &decoded);
+    // Where a module's branches to the kernel go is settled when it is loaded, and may be patched after that.
+    for (size_t i = 0; program->facts.is_kernel_module && i < decoded.count; i++)
+        decoded.items[i].is_direct &= instruction_target(&decoded.items[i]) >= MODULE_BASE;
     struct instruction_run *run = arena_array(arena, struct instruction_run, 1);
     run->items = arena_copy(arena, decoded.items, decoded.count * sizeof *decoded.items);
     run->count = decoded.count;
@@ -139,11 +156,4 @@ bool code_falls_through(struct program *program, uint64_t start, uint64_t end)
         start = run.items[run.count - 1].address + 1;
     }
     return false;
-}
-
-bool code_direct_target(struct program *program, const struct instruction *instruction, uint64_t *target)
-{
-    *target = instruction_target(instruction);
-    // A module's targets are filled in when it is loaded.
-    return instruction->is_direct && !program->facts.is_kernel_module;
 }

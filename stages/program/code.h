@@ -20,6 +20,3 @@ struct instruction_run code_run_from(struct program *program, uint64_t address);
 
 // Whether execution can go from `start` to `end`, both instructions, without a taken branch.
 bool code_falls_through(struct program *program, uint64_t start, uint64_t end);
-
-// False if the instruction does not hold its own target.
-bool code_direct_target(struct program *program, const struct instruction *instruction, uint64_t *target);

@@ -135,7 +135,7 @@ bool debug_files_open(struct program *program, const struct program_options *opt
 bool split_unit_open(const struct program *program, struct program_unit *unit, struct error *error);
 
 // code.c
-void code_pieces_find(struct program *program);
+bool code_pieces_find(struct program *program, struct error *error);
 
 // loading.c
 void loading_init(struct program *program);

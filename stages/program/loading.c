@@ -115,8 +115,10 @@ static bool search_unit(struct program *program, struct program_unit *unit, stru
     else if (!split_unit_open(program, unit, error))
         return false;
     if (unit->entries) {
-        if (!dwarf_functions_read(&unit->found, unit->entries, program->code_bounds, error))
+        if (!dwarf_functions_read(&unit->found, unit->entries, program->code_bounds, error)) {
+            dwarf_functions_free(&unit->found);
             return false;
+        }
         notice_lines_only(unit);
         function_bodies_create(program, unit);
     }

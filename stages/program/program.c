@@ -63,7 +63,7 @@ static void choose_probes(struct program *program, const struct program_options 
 // A separate debug file keeps the whole table, whatever was stripped from the binary.
 static void read_symbols(struct program *program)
 {
-    bool debug_file_has_more = symbol_table_of(&program->debug_file).count > symbol_table_of(&program->binary).count;
+    bool debug_file_has_more = elf_symbol_count(&program->debug_file) > elf_symbol_count(&program->binary);
     code_symbols_read(&program->symbols, debug_file_has_more ? &program->debug_file : &program->binary);
     program->facts.has_flow_sensitive_discriminators = program->symbols.has_flow_sensitive_discriminators;
 }
@@ -86,9 +86,8 @@ static bool open_files(struct program *program, const struct program_options *op
         return false;
     choose_probes(program, options);
     read_symbols(program);
-    if (!check_debug_info(program, options, error))
+    if (!check_debug_info(program, options, error) || !code_pieces_find(program, error))
         return false;
-    code_pieces_find(program);
     binary_identity(binary, &program->identity);
     struct program_facts *facts = &program->facts;
     facts->path = binary->path;

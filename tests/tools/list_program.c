@@ -9,10 +9,10 @@
 static void print_instruction(struct program *program, const struct instruction *instruction)
 {
     static const char *const kinds[] = {"plain", "conditional", "indirect", "jump", "call", "return"};
-    uint64_t target = 0;
+    (void)program;
     printf(" %d %s", instruction->size, kinds[instruction->kind]);
-    if (code_direct_target(program, instruction, &target))
-        printf(" %" PRIx64, target);
+    if (instruction->is_direct)
+        printf(" %" PRIx64, instruction_target(instruction));
 }
 
 // Leaf first, with tabs between the frames.
