@@ -184,9 +184,7 @@ bool report_counting(struct run *run, const struct counting_options *options, co
                      const struct counts_use *use, json_t *more)
 {
     const struct sample_account *account = &counted->counts.account;
-    json_t *warnings = json_array();
-    for (size_t i = 0; i < run->warnings.lines.count; i++)
-        json_array_append_new(warnings, json_text(run->warnings.lines.items[i]));
+    json_t *warnings = json_warnings(&run->warnings);
     print_warnings(&run->warnings);
     print_account(account, use);
     json_t *report =
