@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 // MIN and MAX, which evaluate their arguments twice.
@@ -21,6 +22,12 @@ static inline uint64_t saturating_multiply(uint64_t left, uint64_t right)
 static inline void add_count(uint64_t *counter, uint64_t count)
 {
     *counter = saturating_add(*counter, count);
+}
+
+// As `condition ? yes : no`, but never compiled to a jump: for a condition that a processor cannot predict.
+static inline uint64_t pick_without_jump(bool condition, uint64_t yes, uint64_t no)
+{
+    return no ^ ((yes ^ no) & (0 - (uint64_t)condition));
 }
 
 // -1, 0 or 1.

@@ -6,9 +6,6 @@
 
 enum { PERCENT = 100 };
 
-_Static_assert((int)FIGURE_NO_CHAIN == (int)ROOT_NO_CHAIN && (int)FIGURE_ADDRESS == (int)ROOT_COUNT,
-               "the first figures are those of the roots");
-
 const struct counts_use use_of_everything = {.roots = {true, true, true, true}, .addresses = true};
 
 // For a sample's fate, these say why it was dropped, if it was. Figures without a key are not shown.

@@ -24,6 +24,9 @@ enum stack_root {
     ROOT_COUNT,
 };
 
+_Static_assert((int)FIGURE_NO_CHAIN == (int)ROOT_NO_CHAIN && (int)FIGURE_ADDRESS == (int)ROOT_COUNT,
+               "the first figures are those of the roots");
+
 // Its parent's stack with one more call. Stacks hold only the frames above the last one outside the binary.
 struct stack {
     uint32_t parent; // Lower than the stack's own index. A root's is itself.

@@ -45,7 +45,8 @@ static void order_part(struct part *part)
     trie->children = NULL;
     for (enum pair_kind kind = 0; kind < PAIR_KIND_COUNT; kind++)
         part->lists[kind] = order_pairs(trie, kind);
-    map_free(&trie->edges);
+    vector_free(&trie->edges);
+    map_free(&trie->edges_of_pairs);
 
     part->nodes = allocate_zeroed(struct node_tallies, trie->nodes.count);
     for (size_t i = 0; i < part->counter_count; i++) {

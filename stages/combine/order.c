@@ -21,8 +21,8 @@ struct ordered_items order_pairs(const struct trie *trie, enum pair_kind kind)
     size_t count = 0;
     for (uint32_t edge = 0; edge < trie->edges.count; edge++) {
         ordered.places[edge] = UNLISTED;
-        if (is_pair(trie->edges.entries[edge].key.pairs[kind]))
-            items[count++] = (struct keyed_item){trie->edges.entries[edge].key.pairs[kind], edge};
+        if (is_pair(trie->edges.items[edge].pairs[kind]))
+            items[count++] = (struct keyed_item){trie->edges.items[edge].pairs[kind], edge};
     }
     sort_items(items, count);
     ordered.list.keys = allocate(struct address_pair, count);

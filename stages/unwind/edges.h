@@ -5,34 +5,36 @@
 #include "stages/program/program.h"
 #include "stages/unwind/trie.h"
 
-// What a branch does to the stack of calls.
-enum step {
-    STEP_FREE_SLOT,
-    STEP_IGNORED, // Neither end is code.
-    STEP_JUMP,
-    STEP_CALL,
-    STEP_RETURN,
-};
-
 struct edge_key {
     uint64_t from, to, older_target;
 };
 
-struct edge_slot {
+struct known_edge {
     struct edge_key key;
-    uint32_t edge; // In the trie.
-    uint8_t step;
-    bool from_outside;
-    bool has_bad_range; // Execution cannot have gone from the older target straight to this branch.
+    uint64_t call;   // The frame that a call made or a return left: a call's address, ADDRESS_OUTSIDE or NO_CALL.
+    uint32_t edge;   // In the trie.
+    bool is_counted; // An end is code. If not, the branch is as if it had not been recorded.
+    bool is_call, is_return;
+    bool from_outside : 1;
+    // Execution cannot have gone from the older target straight to this branch. If the branch is not counted, the
+    // range goes on to the next one.
+    bool has_bad_range : 1;
+};
+
+// One branch of one sample.
+struct visit {
+    struct edge_key key;
+    uint32_t known; // An index into the table's edges.
+    uint32_t sample;
 };
 
 struct edge_table {
     struct program *program;
     struct trie *trie;
-    struct edge_slot *slots;
-    size_t slot_count, used;
-    unsigned shift;
-    VECTOR(uint64_t) chainless_counts; // By edge. Samples without a chain need no trie until the end.
+    // In the order in which they were met, which keeps the hot ones together. The first matches no branch.
+    VECTOR(struct known_edge) edges;
+    uint32_t *slots; // So sparse that the first probe nearly always hits. Zero is free.
+    unsigned slot_bits;
 };
 
 // Stands for the older target of a sample's oldest branch.
@@ -43,27 +45,9 @@ struct edge_table {
 #define NO_CALL UINT64_MAX
 uint64_t call_before(struct program *program, uint64_t return_address);
 
-void edge_table_grow(struct edge_table *table, size_t extra);
+struct edge_table edge_table_create(struct program *program, struct trie *trie);
 void edge_table_free(struct edge_table *table);
 
-// No slot moves during the next `extra` lookups. The table is kept sparse, so that the first probe nearly always hits.
-static inline void edge_table_reserve(struct edge_table *table, size_t extra)
-{
-    if (table->used + extra > table->slot_count / 3)
-        edge_table_grow(table, extra);
-}
-
-static inline size_t edge_home(struct edge_key key, unsigned shift)
-{
-    return (key.from * UINT64_C(0x9e3779b97f4a7c15) + key.to * UINT64_C(0xd6e8feb86659fd93) +
-            key.older_target * UINT64_C(0xa0761d6478bd642f)) >>
-           shift;
-}
-
-static inline bool edge_slot_holds(const struct edge_slot *slot, struct edge_key key)
-{
-    return !((slot->key.from ^ key.from) | (slot->key.to ^ key.to) | (slot->key.older_target ^ key.older_target));
-}
-
-// Finds or makes the slot of an edge that is not at its home.
-const struct edge_slot *edge_table_search(struct edge_table *table, uint64_t from, uint64_t to, uint64_t older_target);
+// Sets each visit's `known`. A sample's visits are oldest first, and none has ADDRESS_OUTSIDE at both ends. New edges
+// are added to the trie, so the caller must count them.
+void edge_table_identify(struct edge_table *table, struct visit *visits, size_t count);

@@ -1,6 +1,6 @@
 #include "stages/unwind/trie.h"
 
-enum { FIRST_CHILD_SLOTS = 64, FIRST_COUNTER_BITS = 9, HASH_BITS = 64, PREFETCH_DISTANCE = 16 };
+enum { FIRST_CHILD_SLOTS = 64, FIRST_COUNTER_BITS = 9, HASH_BITS = 64, PREFETCH_DISTANCE = 16, COUNTERS_AHEAD = 64 };
 
 struct trie *trie_create(void)
 {
@@ -21,7 +21,8 @@ void trie_destroy(struct trie *trie)
         return;
     vector_free(&trie->nodes);
     free(trie->children);
-    map_free(&trie->edges);
+    vector_free(&trie->edges);
+    map_free(&trie->edges_of_pairs);
     free(trie->counters);
     map_free(&trie->addresses);
     free(trie);
@@ -66,10 +67,24 @@ uint32_t trie_push(struct trie *trie, uint32_t parent, uint64_t call_address)
     return trie_child(trie, (struct trie_node){call_address, parent, hash});
 }
 
+uint32_t trie_add_edge(struct trie *trie, struct edge edge)
+{
+    if (trie->edges.count == UINT32_MAX)
+        memory_exhausted();
+    vector_push(&trie->edges, edge);
+    return (uint32_t)trie->edges.count - 1;
+}
+
+// The top bits of the hash, so that a growing table is copied from start to end.
+static inline size_t home_of(struct trie_counter counter, unsigned shift)
+{
+    return (counter.node * UINT64_C(0x9e3779b97f4a7c15) + counter.edge * UINT64_C(0xd6e8feb86659fd93)) >> shift;
+}
+
 // Returns whether the counter is new.
 static inline bool apply(const struct trie *trie, struct trie_counter increment)
 {
-    for (size_t at = trie_counter_home(trie, increment);; at = (at + 1) & (trie->counter_slots - 1)) {
+    for (size_t at = home_of(increment, trie->counter_shift);; at = (at + 1) & (trie->counter_slots - 1)) {
         struct trie_counter *slot = &trie->counters[at];
         uint64_t before = slot->count;
         // One test for a free slot and a match: which of the two it is cannot be predicted.
@@ -104,14 +119,23 @@ size_t trie_pack_counters(struct trie *trie)
     return used;
 }
 
-void trie_flush(struct trie *trie)
+void trie_count_all(struct trie *trie, const struct trie_counter *increments, size_t count)
 {
-    if (trie->counters_used + trie->queued > trie->counter_slots / 2)
+    while (trie->counters_used + count > trie->counter_slots / 2)
         grow_counters(trie);
     size_t added = 0;
-    for (size_t i = 0; i < trie->queued; i++)
-        added += apply(trie, trie->queue[i]);
+    for (size_t i = 0; i < count + COUNTERS_AHEAD; i++) {
+        if (i < count)
+            __builtin_prefetch(&trie->counters[home_of(increments[i], trie->counter_shift)], 1);
+        if (i >= COUNTERS_AHEAD)
+            added += apply(trie, increments[i - COUNTERS_AHEAD]);
+    }
     trie->counters_used += added;
+}
+
+void trie_flush(struct trie *trie)
+{
+    trie_count_all(trie, trie->queue, trie->queued);
     trie->queued = 0;
 }
 
@@ -119,7 +143,11 @@ static uint32_t edge_of_pair(struct trie *trie, enum pair_kind kind, struct addr
 {
     struct edge edge = {{NO_PAIR, NO_PAIR}};
     edge.pairs[kind] = pair;
-    return trie_edge(trie, edge);
+    size_t known_count = trie->edges_of_pairs.count;
+    uint32_t *id = map_value(&trie->edges_of_pairs, &edge);
+    if (trie->edges_of_pairs.count > known_count)
+        *id = trie_add_edge(trie, edge);
+    return *id;
 }
 
 void trie_count_pair(struct trie *trie, uint32_t node, enum pair_kind kind, struct address_pair pair, uint64_t count)

@@ -35,19 +35,20 @@ struct trie_counter {
     uint64_t count; // Zero in a free slot.
 };
 
-enum { TRIE_QUEUE_LENGTH = 128 };
+enum { TRIE_QUEUE_LENGTH = 256 };
 
 struct trie {
     VECTOR(struct trie_node) nodes; // The roots first, and each node after its parent.
     struct child_slot *children;
     size_t child_mask;
 
-    MAP(struct edge, char) edges;
+    VECTOR(struct edge) edges; // Two may be equal.
+    MAP(struct edge, uint32_t) edges_of_pairs;
 
     struct trie_counter *counters;
     size_t counter_slots, counters_used;
     unsigned counter_shift;
-    // An increment usually misses the cache, so it waits here while its slot is fetched.
+    // An increment usually misses the cache, so single ones wait here until their misses can overlap.
     struct trie_counter queue[TRIE_QUEUE_LENGTH];
     size_t queued;
 
@@ -85,17 +86,10 @@ static inline uint32_t trie_child(struct trie *trie, struct trie_node child)
 }
 
 // Every edge must get a count before the trie is combined.
-static inline uint32_t trie_edge(struct trie *trie, struct edge edge)
-{
-    return map_insert(&trie->edges, &edge);
-}
+uint32_t trie_add_edge(struct trie *trie, struct edge edge);
 
-// The top bits of the hash, so that a growing table is copied from start to end.
-static inline size_t trie_counter_home(const struct trie *trie, struct trie_counter counter)
-{
-    return (counter.node * UINT64_C(0x9e3779b97f4a7c15) + counter.edge * UINT64_C(0xd6e8feb86659fd93)) >>
-           trie->counter_shift;
-}
+// No count may be zero.
+void trie_count_all(struct trie *trie, const struct trie_counter *increments, size_t count);
 
 // Applies the queued increments.
 void trie_flush(struct trie *trie);
@@ -106,7 +100,6 @@ size_t trie_pack_counters(struct trie *trie);
 // The count must not be zero.
 static inline void trie_count(struct trie *trie, struct trie_counter increment)
 {
-    __builtin_prefetch(&trie->counters[trie_counter_home(trie, increment)], 1);
     trie->queue[trie->queued++] = increment;
     if (trie->queued == TRIE_QUEUE_LENGTH)
         trie_flush(trie);

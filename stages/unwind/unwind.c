@@ -1,21 +1,42 @@
-// A sample with a chain takes three passes, each free to run ahead of memory: its branches become edges; the edges
-// are replayed on a private stack while the trie's slots are fetched; and only then is the trie read.
+// The tables of a large program do not fit the cache, and calls and returns come in no order that a processor can
+// guess. So a batch of samples goes through several short loops, each of which fetches what the next will read, and
+// which choose by arithmetic where they can: branches become edges; the edges are replayed on private frames; the
+// frames become nodes of the trie; and the counters are raised.
 #include "stages/unwind/unwind.h"
 
 #include "stages/program/code.h"
 #include "stages/program/functions.h"
 #include "stages/unwind/edges.h"
+#include "stages/unwind/memo.h"
 
-// A state of the stack during one sample. The first is the empty stack; none is ever removed.
+// A state of the stack during one sample. A batch's first frames are the empty stacks, by root; none is removed.
 struct frame {
     uint64_t call_address; // ADDRESS_OUTSIDE starts a new context; NO_CALL adds nothing to the one below.
-    uint32_t below;
+    uint32_t below, root;
     uint32_t path_hash, node;
 };
 
-struct visit {
-    const struct edge_slot *slot;
-    uint32_t frame;
+enum { FRAMES_FETCHED_AHEAD = 6 };
+
+// What the leaf of a chain can be, besides a root.
+enum { LEAF_OUTSIDE = ROOT_COUNT };
+
+// Samples under a root without children need no trie until the end.
+struct flat_counts {
+    uint64_t by_root[ROOT_COUNT - ROOT_UNRELIABLE_CHAIN];
+};
+
+// The stack after some of a chain's return addresses, from the outermost on.
+struct chain_step {
+    uint32_t top;
+    bool is_cut;
+};
+
+struct last_chain {
+    const uint64_t *outermost;
+    size_t length; // Without the leaf.
+    uint32_t root;
+    VECTOR(struct chain_step) steps;
 };
 
 struct unwinder {
@@ -23,218 +44,271 @@ struct unwinder {
     bool addresses_only;
     struct trie *trie;
     struct edge_table edges;
-    MAP(uint64_t, uint64_t) calls;        // The answers of call_before.
-    MAP(uint64_t, enum stack_root) roots; // By a chain's leaf.
+    VECTOR(struct flat_counts) flat_counts; // By known edge.
+    struct memo calls, leaves;
+
+    // For one batch.
+    VECTOR(struct visit) visits;
+    VECTOR(size_t) first_visits; // By sample, and one more for the end.
     VECTOR(struct frame) frames;
-    VECTOR(struct visit) visits; // Oldest first.
-    VECTOR(uint64_t) chain;      // Call addresses, innermost first.
+    struct last_chain last_chain;
+    VECTOR(struct trie_counter) increments; // With frames in place of nodes, at first.
 };
 
-struct unwinder *unwinder_create(struct program *program, struct trie *trie, bool addresses_only)
-{
-    struct unwinder *unwinder = allocate_zeroed(struct unwinder, 1);
-    unwinder->program = program;
-    unwinder->addresses_only = addresses_only;
-    unwinder->trie = trie;
-    unwinder->edges = (struct edge_table){.program = program, .trie = unwinder->trie};
-    return unwinder;
-}
-
-void unwinder_finish(struct unwinder *unwinder)
-{
-    struct trie *trie = unwinder->trie;
-    for (uint32_t edge = 0; edge < unwinder->edges.chainless_counts.count; edge++)
-        if (unwinder->edges.chainless_counts.items[edge])
-            trie_count(trie, (struct trie_counter){ROOT_NO_CHAIN, edge, unwinder->edges.chainless_counts.items[edge]});
-    edge_table_free(&unwinder->edges);
-    map_free(&unwinder->calls);
-    map_free(&unwinder->roots);
-    vector_free(&unwinder->frames);
-    vector_free(&unwinder->visits);
-    vector_free(&unwinder->chain);
-    free(unwinder);
-}
-
-// Goes through the branches that touch code, oldest first, and returns how many there are. With `visits` it lists
-// them, and without it adds `weight` to their chainless counts. It is inlined so that each caller keeps only its half.
-static inline __attribute__((always_inline)) size_t find_edges(struct edge_table *table, const struct sample *sample,
-                                                               struct visit *visits, uint64_t weight)
-{
-    edge_table_reserve(table, sample->branch_count);
-    const struct edge_slot *slots = table->slots;
-    const struct branch *newest = sample->branches;
-    unsigned shift = table->shift;
-    uint64_t older_target = NO_OLDER_TARGET;
-    size_t found = 0;
-    for (size_t i = sample->branch_count; i-- > 0;) {
-        struct edge_key key = {newest[i].from, newest[i].to, older_target};
-        const struct edge_slot *slot = &slots[edge_home(key, shift)];
-        if (__builtin_expect(!edge_slot_holds(slot, key), false))
-            slot = edge_table_search(table, key.from, key.to, key.older_target);
-        if (slot->step <= STEP_IGNORED)
-            continue;
-        if (visits)
-            visits[found].slot = slot;
-        else
-            add_count(&table->chainless_counts.items[slot->edge], weight);
-        found++;
-        older_target = key.to;
-    }
-    return found;
-}
-
-static inline uint64_t cached_call_before(struct unwinder *unwinder, uint64_t return_address)
-{
-    uint32_t index = map_find(&unwinder->calls, &return_address);
-    if (index != MAP_ABSENT)
-        return unwinder->calls.entries[index].value;
-    return *map_value(&unwinder->calls, &return_address) = call_before(unwinder->program, return_address);
-}
-
 // In a prologue or an epilogue the frame pointer is the caller's, so a chain taken there misses a frame.
-static enum stack_root judge_leaf(struct program *program, uint64_t leaf)
+static uint64_t judge_leaf(struct program *program, uint64_t leaf)
 {
-    enum frame_state state = leaf == ADDRESS_OUTSIDE ? FRAME_SETTLED : frame_state_at(program, leaf);
+    if (leaf == ADDRESS_OUTSIDE || !code_at(program, leaf))
+        return LEAF_OUTSIDE;
+    enum frame_state state = frame_state_at(program, leaf);
     if (state == FRAME_SETTLED)
         return ROOT_CHAIN;
     return state == FRAME_UNSETTLED ? ROOT_UNRELIABLE_CHAIN : ROOT_CHAIN_IN_BARE_PROLOGUE;
 }
 
-static enum stack_root root_for_leaf(struct unwinder *unwinder, uint64_t leaf)
+struct unwinder *unwinder_create(struct program *program, struct trie *trie, bool addresses_only)
 {
-    uint32_t index = map_find(&unwinder->roots, &leaf);
-    if (index != MAP_ABSENT)
-        return unwinder->roots.entries[index].value;
-    return *map_value(&unwinder->roots, &leaf) = judge_leaf(unwinder->program, leaf);
+    struct unwinder *unwinder = allocate(struct unwinder, 1);
+    *unwinder = (struct unwinder){
+        .program = program,
+        .addresses_only = addresses_only,
+        .trie = trie,
+        .edges = edge_table_create(program, trie),
+        .calls = memo_create(program, call_before),
+        .leaves = memo_create(program, judge_leaf),
+    };
+    for (uint32_t root = 0; root < ROOT_COUNT; root++)
+        vector_push(&unwinder->frames, (struct frame){NO_CALL, root, root, root, root});
+    return unwinder;
 }
 
-// Room for the frame must have been reserved.
-static inline uint32_t push_frame(struct unwinder *unwinder, uint32_t below, uint64_t call_address)
+void unwinder_finish(struct unwinder *unwinder)
 {
-    struct frame *frames = unwinder->frames.items;
-    uint32_t hash = frames[call_address == ADDRESS_OUTSIDE ? 0 : below].path_hash;
-    if (call_address != ADDRESS_OUTSIDE && call_address != NO_CALL) {
-        hash = path_hash(hash, call_address);
-        trie_prefetch_child(unwinder->trie, hash);
-    }
-    frames[unwinder->frames.count] = (struct frame){.call_address = call_address, .below = below, .path_hash = hash};
-    return (uint32_t)unwinder->frames.count++;
-}
-
-// Returns the top frame. A run of frames outside the binary is one, and the leaf is none.
-static uint32_t push_chain(struct unwinder *unwinder, const struct sample *sample, uint64_t weight)
-{
-    vector_reserve(&unwinder->chain, sample->chain_length);
-    uint64_t *calls = unwinder->chain.items;
-    size_t depth = 0;
-    bool inner_is_outside = cached_call_before(unwinder, sample->chain[0]) == ADDRESS_OUTSIDE;
-    for (size_t i = 1; i < sample->chain_length; i++) {
-        uint64_t call = cached_call_before(unwinder, sample->chain[i]);
-        if (call == NO_CALL) {
-            add_count(&unwinder->trie->account.figures[FIGURE_CUT_CHAINS], weight);
-            break;
+    for (size_t i = 0; i < unwinder->flat_counts.count; i++) {
+        const struct known_edge *known = &unwinder->edges.edges.items[i];
+        for (uint32_t root = ROOT_UNRELIABLE_CHAIN; known->is_counted && root < ROOT_COUNT; root++) {
+            uint64_t count = unwinder->flat_counts.items[i].by_root[root - ROOT_UNRELIABLE_CHAIN];
+            if (count)
+                trie_count(unwinder->trie, (struct trie_counter){root, known->edge, count});
         }
-        calls[depth] = call;
-        depth += !(inner_is_outside && call == ADDRESS_OUTSIDE);
-        inner_is_outside = call == ADDRESS_OUTSIDE;
     }
-    uint32_t top = 0;
-    while (depth > 0)
-        top = push_frame(unwinder, top, calls[--depth]);
-    return top;
+    edge_table_free(&unwinder->edges);
+    vector_free(&unwinder->flat_counts);
+    memo_free(&unwinder->calls);
+    memo_free(&unwinder->leaves);
+    vector_free(&unwinder->visits);
+    vector_free(&unwinder->first_visits);
+    vector_free(&unwinder->frames);
+    vector_free(&unwinder->last_chain.steps);
+    vector_free(&unwinder->increments);
+    free(unwinder);
 }
 
-// Gives each visit the frame on top when its branch was about to be taken. Returns false if it met a bad range:
-// what is older than that has no known stack, and keeps the empty one.
-static bool replay_backwards(struct unwinder *unwinder, uint32_t top, size_t visit_count)
+// Lists the branches with an end in the binary, oldest first, and returns the end of the list.
+static struct visit *list_visits(const struct sample *sample, uint32_t index, struct visit *visit)
 {
-    const struct frame *frames = unwinder->frames.items;
-    struct visit *visits = unwinder->visits.items;
-    size_t left = visit_count;
-    while (left > 0) {
-        const struct edge_slot *slot = visits[--left].slot;
-        if (slot->step == STEP_RETURN)
-            top = push_frame(unwinder, top, cached_call_before(unwinder, slot->key.to));
-        uint64_t source = slot->from_outside ? ADDRESS_OUTSIDE : slot->key.from;
-        bool pops = (slot->step == STEP_CALL) & (frames[top].call_address == source);
-        top = pops ? frames[top].below : top;
-        visits[left].frame = slot->from_outside ? 0 : top;
-        if (slot->has_bad_range)
+    uint64_t older_target = NO_OLDER_TARGET;
+    for (const struct branch *newest = sample->branches, *branch = newest + sample->branch_count; branch > newest;) {
+        struct branch ends = *--branch;
+        visit->key = (struct edge_key){ends.from, ends.to, older_target};
+        visit->sample = index;
+        bool is_inside = (ends.from ^ ADDRESS_OUTSIDE) | (ends.to ^ ADDRESS_OUTSIDE);
+        visit += is_inside;
+        older_target = pick_without_jump(is_inside, ends.to, older_target);
+    }
+    return visit;
+}
+
+static void find_edges(struct unwinder *unwinder, const struct sample *samples, size_t count)
+{
+    unwinder->visits.count = unwinder->first_visits.count = 0;
+    size_t *first_visits = vector_extend(&unwinder->first_visits, count + 1);
+    for (uint32_t i = 0; i < count; i++) {
+        first_visits[i] = unwinder->visits.count;
+        vector_reserve(&unwinder->visits, samples[i].branch_count);
+        struct visit *visits = unwinder->visits.items;
+        unwinder->visits.count = (size_t)(list_visits(&samples[i], i, visits + first_visits[i]) - visits);
+        for (size_t frame = 0; frame < MIN(samples[i].chain_length, FRAMES_FETCHED_AHEAD); frame++)
+            __builtin_prefetch(memo_home(frame ? &unwinder->calls : &unwinder->leaves, samples[i].chain[frame]));
+    }
+    first_visits[count] = unwinder->visits.count;
+    edge_table_identify(&unwinder->edges, unwinder->visits.items, unwinder->visits.count);
+    while (unwinder->flat_counts.count < unwinder->edges.edges.count)
+        vector_push(&unwinder->flat_counts, (struct flat_counts){0});
+}
+
+// One sample of the batch.
+struct walk {
+    const struct sample *sample;
+    const struct visit *oldest, *end;
+    uint64_t weight;
+    uint32_t root;
+};
+
+static bool touches_code(const struct unwinder *unwinder, struct walk walk)
+{
+    for (const struct visit *visit = walk.oldest; visit < walk.end; visit++)
+        if (unwinder->edges.edges.items[visit->known].is_counted)
+            return true;
+    return false;
+}
+
+static void count_flat(struct unwinder *unwinder, struct walk walk)
+{
+    struct flat_counts *counts = unwinder->flat_counts.items;
+    for (const struct visit *visit = walk.oldest; visit < walk.end; visit++)
+        add_count(&counts[visit->known].by_root[walk.root - ROOT_UNRELIABLE_CHAIN], walk.weight);
+}
+
+// Samples in a row tend to differ only in their innermost calls. Returns how many outer frames can be kept.
+static size_t share_last_chain(struct unwinder *unwinder, struct walk walk)
+{
+    struct last_chain *last = &unwinder->last_chain;
+    const uint64_t *outermost = walk.sample->chain + walk.sample->chain_length - 1;
+    size_t most = last->root == walk.root ? MIN(last->length, walk.sample->chain_length - 1) : 0;
+    size_t shared = 0;
+    while (shared < most && *(outermost - shared) == *(last->outermost - shared))
+        shared++;
+    last->outermost = outermost;
+    last->length = walk.sample->chain_length - 1;
+    last->root = walk.root;
+    return shared;
+}
+
+// Returns the top frame. A run of frames outside the binary is one, and the leaf is none. A return address that
+// follows no call voids what is beyond it.
+static uint32_t push_chain(struct unwinder *unwinder, struct walk walk, bool leaf_is_outside)
+{
+    struct last_chain *last = &unwinder->last_chain;
+    size_t shared = share_last_chain(unwinder, walk);
+    last->steps.count = shared;
+    vector_reserve(&last->steps, last->length - shared);
+    vector_reserve(&unwinder->frames, last->length - shared);
+    struct frame *frames = unwinder->frames.items;
+    uint32_t spare = (uint32_t)unwinder->frames.count;
+    struct chain_step step = shared ? last->steps.items[shared - 1] : (struct chain_step){.top = walk.root};
+    for (size_t i = shared; i < last->length; i++) {
+        uint64_t call = memo_answer(&unwinder->calls, *(last->outermost - i));
+        if (call == NO_CALL) {
+            step = (struct chain_step){.top = walk.root, .is_cut = true};
+        } else if (call != ADDRESS_OUTSIDE || frames[step.top].call_address != ADDRESS_OUTSIDE) {
+            frames[spare] = (struct frame){.call_address = call, .below = step.top, .root = walk.root};
+            step.top = spare++;
+        }
+        last->steps.items[i] = step;
+    }
+    unwinder->frames.count = spare;
+    if (step.is_cut)
+        add_count(&unwinder->trie->account.figures[FIGURE_CUT_CHAINS], walk.weight);
+    return leaf_is_outside && frames[step.top].call_address == ADDRESS_OUTSIDE ? frames[step.top].below : step.top;
+}
+
+// Lists an increment for each branch, under the frame on top when it was about to be taken. What is older than a bad
+// range has no known stack, and keeps the empty one.
+static void replay_backwards(struct unwinder *unwinder, struct walk walk, uint32_t top)
+{
+    vector_reserve(&unwinder->frames, (size_t)(walk.end - walk.oldest));
+    vector_reserve(&unwinder->increments, (size_t)(walk.end - walk.oldest));
+    const struct known_edge *edges = unwinder->edges.edges.items;
+    struct frame *frames = unwinder->frames.items;
+    uint32_t spare = (uint32_t)unwinder->frames.count;
+    struct trie_counter *increment = unwinder->increments.items + unwinder->increments.count;
+    const struct visit *visit = walk.end;
+    while (visit > walk.oldest) {
+        const struct known_edge *known = &edges[(--visit)->known];
+        uint32_t below = frames[top].below;
+        // A call nearly always made the frame on top, so the next step need not wait for this test.
+        if (__builtin_expect(known->is_call & (frames[top].call_address != known->call), false))
+            below = top;
+        frames[spare] = (struct frame){.call_address = known->call, .below = top, .root = walk.root};
+        top = (uint32_t)pick_without_jump(known->is_call, below, pick_without_jump(known->is_return, spare, top));
+        spare += known->is_return;
+        uint32_t frame = (uint32_t)pick_without_jump(known->from_outside, walk.root, top);
+        *increment = (struct trie_counter){frame, known->edge, walk.weight};
+        increment += known->is_counted;
+        if (known->has_bad_range & known->is_counted)
             break;
     }
-    for (size_t i = 0; i < left; i++)
-        visits[i].frame = 0;
-    return left == 0;
-}
-
-static void find_nodes(struct unwinder *unwinder)
-{
-    struct frame *frames = unwinder->frames.items;
-    for (size_t i = 1, count = unwinder->frames.count; i < count; i++) {
-        struct frame *frame = &frames[i];
-        uint32_t parent = frames[frame->below].node;
-        if (frame->call_address == ADDRESS_OUTSIDE)
-            frame->node = frames[0].node;
-        else if (frame->call_address == NO_CALL)
-            frame->node = parent;
-        else
-            frame->node = trie_child(unwinder->trie, (struct trie_node){frame->call_address, parent, frame->path_hash});
+    const struct trie_counter *first_lost = increment;
+    while (visit > walk.oldest) {
+        const struct known_edge *known = &edges[(--visit)->known];
+        *increment = (struct trie_counter){walk.root, known->edge, walk.weight};
+        increment += known->is_counted;
     }
-}
-
-static enum figure count_with_chain(struct unwinder *unwinder, const struct sample *sample, uint64_t weight)
-{
-    vector_reserve(&unwinder->visits, sample->branch_count);
-    struct visit *visits = unwinder->visits.items;
-    size_t visit_count = find_edges(&unwinder->edges, sample, visits, 0);
-    if (visit_count == 0)
-        return FIGURE_OTHER_CODE;
-
-    struct trie *trie = unwinder->trie;
-    enum stack_root root = root_for_leaf(unwinder, sample->chain[0]);
-    if (root == ROOT_UNRELIABLE_CHAIN) {
-        for (size_t i = 0; i < visit_count; i++)
-            trie_count(trie, (struct trie_counter){root, visits[i].slot->edge, weight});
-        return FIGURE_UNRELIABLE_CHAIN;
-    }
-
-    unwinder->frames.count = 0;
-    vector_reserve(&unwinder->frames, 1 + sample->chain_length + visit_count);
-    vector_push(&unwinder->frames, (struct frame){.call_address = NO_CALL, .path_hash = root, .node = root});
-    if (!replay_backwards(unwinder, push_chain(unwinder, sample, weight), visit_count))
-        add_count(&trie->account.figures[FIGURE_BROKEN_RECORDS], weight);
-    find_nodes(unwinder);
-    const struct frame *frames = unwinder->frames.items;
-    for (size_t i = 0; i < visit_count; i++)
-        trie_count(trie, (struct trie_counter){frames[visits[i].frame].node, visits[i].slot->edge, weight});
-    return root == ROOT_CHAIN ? FIGURE_CHAIN : FIGURE_CHAIN_IN_BARE_PROLOGUE;
-}
-
-static enum figure count_address(struct unwinder *unwinder, uint64_t address, uint64_t weight)
-{
-    bool is_known = map_find(&unwinder->trie->addresses, &address) != MAP_ABSENT;
-    if (!is_known && (address == ADDRESS_OUTSIDE || !code_at(unwinder->program, address)))
-        return FIGURE_OTHER_CODE;
-    trie_count_address(unwinder->trie, address, weight);
-    return FIGURE_ADDRESS;
+    if (increment > first_lost)
+        add_count(&unwinder->trie->account.figures[FIGURE_BROKEN_RECORDS], walk.weight);
+    unwinder->frames.count = spare;
+    unwinder->increments.count = (size_t)(increment - unwinder->increments.items);
 }
 
 // Returns what became of the sample.
-static enum figure count_sample(struct unwinder *unwinder, const struct sample *sample, uint64_t weight)
+static enum figure walk_sample(struct unwinder *unwinder, struct walk walk)
 {
-    if (unwinder->addresses_only)
-        return count_address(unwinder, sample->address, weight);
-    if (sample->branch_count == 0)
-        return FIGURE_NO_BRANCHES;
-    if (sample->chain_length > 0)
-        return count_with_chain(unwinder, sample, weight);
-    return find_edges(&unwinder->edges, sample, NULL, weight) ? FIGURE_NO_CHAIN : FIGURE_OTHER_CODE;
+    if (!touches_code(unwinder, walk))
+        return walk.sample->branch_count ? FIGURE_OTHER_CODE : FIGURE_NO_BRANCHES;
+    uint64_t leaf = walk.sample->chain_length ? memo_answer(&unwinder->leaves, walk.sample->chain[0]) : ROOT_NO_CHAIN;
+    walk.root = leaf == LEAF_OUTSIDE ? ROOT_CHAIN : (uint32_t)leaf;
+    if (walk.root >= ROOT_UNRELIABLE_CHAIN)
+        count_flat(unwinder, walk);
+    else
+        replay_backwards(unwinder, walk, push_chain(unwinder, walk, leaf == LEAF_OUTSIDE));
+    return (enum figure)walk.root;
+}
+
+static void find_nodes(struct trie *trie, struct frame *frames, size_t count)
+{
+    for (struct frame *frame = frames + ROOT_COUNT; frame < frames + count; frame++) {
+        if (frame->call_address == ADDRESS_OUTSIDE) {
+            frame->call_address = NO_CALL;
+            frame->below = frame->root;
+        }
+        uint32_t below = frames[frame->below].path_hash;
+        frame->path_hash = frame->call_address == NO_CALL ? below : path_hash(below, frame->call_address);
+        trie_prefetch_child(trie, frame->path_hash);
+    }
+    for (struct frame *frame = frames + ROOT_COUNT; frame < frames + count; frame++) {
+        struct trie_node node = {frame->call_address, frames[frame->below].node, frame->path_hash};
+        frame->node = frame->call_address == NO_CALL ? node.parent : trie_child(trie, node);
+    }
+}
+
+static void count_branches(struct unwinder *unwinder, const struct sample *samples, size_t count, uint64_t weight)
+{
+    find_edges(unwinder, samples, count);
+    unwinder->frames.count = ROOT_COUNT;
+    unwinder->increments.count = unwinder->last_chain.length = 0;
+    const size_t *first_visits = unwinder->first_visits.items;
+    for (size_t i = 0; i < count; i++) {
+        struct walk walk = {
+            .sample = &samples[i],
+            .oldest = unwinder->visits.items + first_visits[i],
+            .end = unwinder->visits.items + first_visits[i + 1],
+            .weight = saturating_multiply(samples[i].weight, weight),
+        };
+        add_count(&unwinder->trie->account.figures[walk_sample(unwinder, walk)], walk.weight);
+    }
+    find_nodes(unwinder->trie, unwinder->frames.items, unwinder->frames.count);
+    struct trie_counter *increments = unwinder->increments.items;
+    for (size_t i = 0; i < unwinder->increments.count; i++)
+        increments[i].node = unwinder->frames.items[increments[i].node].node;
+    trie_count_all(unwinder->trie, increments, unwinder->increments.count);
+}
+
+static void count_addresses(struct unwinder *unwinder, const struct sample *samples, size_t count, uint64_t weight)
+{
+    struct trie *trie = unwinder->trie;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t address = samples[i].address;
+        uint64_t repeats = saturating_multiply(samples[i].weight, weight);
+        bool is_code = map_find(&trie->addresses, &address) != MAP_ABSENT ||
+                       (address != ADDRESS_OUTSIDE && code_at(unwinder->program, address));
+        if (is_code)
+            trie_count_address(trie, address, repeats);
+        add_count(&trie->account.figures[is_code ? FIGURE_ADDRESS : FIGURE_OTHER_CODE], repeats);
+    }
 }
 
 void unwind_samples(struct unwinder *unwinder, const struct sample *samples, size_t count, uint64_t weight)
 {
-    for (size_t i = 0; i < count; i++) {
-        uint64_t repeats = saturating_multiply(samples[i].weight, weight);
-        add_count(&unwinder->trie->account.figures[count_sample(unwinder, &samples[i], repeats)], repeats);
-    }
+    (unwinder->addresses_only ? count_addresses : count_branches)(unwinder, samples, count, weight);
 }
