@@ -1,7 +1,18 @@
 #include "base/sort.h"
 #include "stages/program/internal.h"
 
-enum { TYPICAL_INSTRUCTION_SIZE = 3 };
+enum { TYPICAL_INSTRUCTION_SIZE = 3, BLOCK_SIZE = 32 };
+
+// Where instructions start in some bytes of code, so that finding one takes no search.
+struct start_block {
+    uint32_t starts; // A bit for each byte.
+    uint32_t count_before;
+};
+
+struct decoded_piece {
+    struct instruction_run run;
+    struct start_block blocks[];
+};
 
 struct code_section {
     const char *name;
@@ -13,7 +24,7 @@ static void add_piece(struct program *program, const struct code_section *sectio
 {
     size_t offset = start - section->address;
     struct bytes bytes = {section->bytes.data + offset, section->bytes.size - offset};
-    vector_push(&program->pieces, (struct code_piece){.start = start, .bytes = bytes, .length = end - start});
+    vector_push(&program->pieces, (struct code_piece){.start = start, .end = end, .bytes = bytes});
 }
 
 static void cut_section(struct program *program, const struct code_section *section, struct address_range range)
@@ -66,51 +77,68 @@ bool code_pieces_find(struct program *program, struct error *error)
     sort_sections(sections.items, sections.count);
     cut_sections(program, sections.items, sections.count);
     vector_free(&sections);
+    program->piece_ends =
+        key_index_build(&program->arena, program->pieces.items, sizeof(struct code_piece), program->pieces.count);
     return is_read;
+}
+
+static inline uint32_t count_bits(uint32_t bits)
+{
+    return (uint32_t)__builtin_popcount(bits);
+}
+
+static const struct decoded_piece *index_instructions(const struct code_piece *piece, struct instruction_run run,
+                                                      struct arena *arena)
+{
+    size_t block_count = howmany(piece->end - piece->start, BLOCK_SIZE);
+    struct decoded_piece *decoded = arena_take(arena, sizeof *decoded + (block_count * sizeof *decoded->blocks));
+    decoded->run = (struct instruction_run){arena_copy(arena, run.items, run.count * sizeof *run.items), run.count};
+    struct start_block *blocks = memset(decoded->blocks, 0, block_count * sizeof *blocks);
+    for (size_t i = 0; i < run.count; i++) {
+        size_t offset = run.items[i].address - piece->start;
+        blocks[offset / BLOCK_SIZE].starts |= UINT32_C(1) << (offset % BLOCK_SIZE);
+    }
+    for (size_t i = 1; i < block_count; i++)
+        blocks[i].count_before = blocks[i - 1].count_before + count_bits(blocks[i - 1].starts);
+    return decoded;
 }
 
 static const void *decode_piece(struct program *program, void *subject, struct arena *arena)
 {
     const struct code_piece *piece = subject;
-    struct instructions decoded = {0};
-    vector_reserve(&decoded, piece->length / TYPICAL_INSTRUCTION_SIZE);
-    (program->facts.machine == EM_X86_64 ? x86_decode : aarch64_decode)(piece->bytes, piece->length, piece->start,
-                                                                        &decoded);
+    size_t length = piece->end - piece->start;
+    struct instructions found = {0};
+    vector_reserve(&found, length / TYPICAL_INSTRUCTION_SIZE);
+    (program->facts.machine == EM_X86_64 ? x86_decode : aarch64_decode)(piece->bytes, length, piece->start, &found);
     // Where a module's branches to the kernel go is settled when it is loaded, and may be patched after that.
-    for (size_t i = 0; program->facts.is_kernel_module && i < decoded.count; i++)
-        decoded.items[i].is_direct &= instruction_target(&decoded.items[i]) >= MODULE_BASE;
-    struct instruction_run *run = arena_array(arena, struct instruction_run, 1);
-    run->items = arena_copy(arena, decoded.items, decoded.count * sizeof *decoded.items);
-    run->count = decoded.count;
-    vector_free(&decoded);
-    return run;
+    for (size_t i = 0; program->facts.is_kernel_module && i < found.count; i++)
+        found.items[i].is_direct &= instruction_target(&found.items[i]) >= MODULE_BASE;
+    const void *decoded = index_instructions(piece, (struct instruction_run){found.items, found.count}, arena);
+    vector_free(&found);
+    return decoded;
 }
 
-static const struct instruction_run *run_of(struct program *program, size_t index)
+// Also tells how many of the piece's instructions start before the address.
+static inline const struct instruction_run *run_around(struct program *program, size_t index, uint64_t address,
+                                                       size_t *count_before)
 {
     struct code_piece *piece = &program->pieces.items[index];
-    return lazily(program, &piece->run, decode_piece, piece);
-}
-
-// The first piece that ends after the address.
-static size_t piece_reaching(const struct program *program, uint64_t address)
-{
-    const struct code_piece *pieces = program->pieces.items;
-    PARTITION_POINT(index, program->pieces.count, pieces[index].start + pieces[index].length <= address);
-    return index;
-}
-
-static size_t count_before(const struct instruction_run *run, uint64_t address)
-{
-    PARTITION_POINT(index, run->count, run->items[index].address < address);
-    return index;
+    const struct decoded_piece *decoded = lazily(program, &piece->decoded, decode_piece, piece);
+    if (address < piece->start || address >= piece->end) {
+        *count_before = address < piece->start ? 0 : decoded->run.count;
+    } else {
+        size_t offset = address - piece->start;
+        struct start_block block = decoded->blocks[offset / BLOCK_SIZE];
+        *count_before = block.count_before + count_bits(block.starts & ((UINT32_C(1) << (offset % BLOCK_SIZE)) - 1));
+    }
+    return &decoded->run;
 }
 
 struct instruction_run code_run_from(struct program *program, uint64_t address)
 {
-    for (size_t piece = piece_reaching(program, address); piece < program->pieces.count; piece++) {
-        const struct instruction_run *run = run_of(program, piece);
-        size_t first = count_before(run, address);
+    for (size_t piece = key_index_up_to(&program->piece_ends, address); piece < program->pieces.count; piece++) {
+        size_t first = 0;
+        const struct instruction_run *run = run_around(program, piece, address, &first);
         if (first < run->count)
             return (struct instruction_run){run->items + first, run->count - first};
     }
@@ -132,10 +160,10 @@ const struct instruction *code_at(struct program *program, uint64_t address)
 
 const struct instruction *code_before(struct program *program, uint64_t address)
 {
-    size_t reaching = piece_reaching(program, address);
+    size_t reaching = key_index_up_to(&program->piece_ends, address);
     for (size_t piece = MIN(reaching + 1, program->pieces.count); piece > 0; piece--) {
-        const struct instruction_run *run = run_of(program, piece - 1);
-        size_t count = count_before(run, address);
+        size_t count = 0;
+        const struct instruction_run *run = run_around(program, piece - 1, address, &count);
         if (count)
             return &run->items[count - 1];
     }

@@ -9,7 +9,7 @@ uint64_t program_code_digest(const struct program *program)
     uint64_t hash = 0;
     for (size_t i = 0; i < program->pieces.count; i++) {
         const struct code_piece *piece = &program->pieces.items[i];
-        hash = XXH3_64bits_withSeed(piece->bytes.data, piece->length, hash + piece->start);
+        hash = XXH3_64bits_withSeed(piece->bytes.data, piece->end - piece->start, hash + piece->start);
     }
     return hash;
 }

@@ -166,6 +166,8 @@ void function_index_build(struct program *program)
     sort_by_start(index, 0);
     add_bare_ranges(program);
     sort_by_start(index, described);
+    index->starts =
+        key_index_build(&index->arena, index->by_start.items, sizeof(struct range_start), index->by_start.count);
     group_by_name(program);
 }
 
@@ -173,6 +175,7 @@ void function_index_free(struct function_index *index)
 {
     vector_free(&index->ranges);
     vector_free(&index->by_start);
+    arena_free(&index->arena);
     map_free(&index->functions);
     free((void *)index->grouped);
     free((void *)index->all);
@@ -180,10 +183,10 @@ void function_index_free(struct function_index *index)
 
 const struct known_range *known_range_before(struct program *program, uint64_t address)
 {
-    shared_work_join(&program->loading);
-    const struct range_start *starts = program->index.by_start.items;
-    PARTITION_POINT(next, program->index.by_start.count, starts[next].start <= address);
-    return next ? starts[next - 1].range : NULL;
+    if (!program->loading.is_over)
+        shared_work_join(&program->loading);
+    size_t next = key_index_up_to(&program->index.starts, address);
+    return next ? program->index.by_start.items[next - 1].range : NULL;
 }
 
 const struct function_range *function_range_at(struct program *program, uint64_t address)

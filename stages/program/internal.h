@@ -16,10 +16,9 @@ typedef _Atomic(const void *) lazy_result;
 
 // The code from one symbol to the next.
 struct code_piece {
-    uint64_t start;
-    struct bytes bytes; // To the end of the section.
-    size_t length;
-    lazy_result run; // struct instruction_run
+    uint64_t end, start; // The key of `piece_ends` comes first.
+    lazy_result decoded; // struct decoded_piece
+    struct bytes bytes;  // To the end of the section.
 };
 
 enum unit_gap {
@@ -58,8 +57,10 @@ struct known_range {
 };
 
 struct function_index {
-    VECTOR(struct known_range) ranges;        // As they were found.
-    VECTOR(struct range_start) by_start;      // The first that was found at each address.
+    VECTOR(struct known_range) ranges;   // As they were found.
+    VECTOR(struct range_start) by_start; // The first that was found at each address.
+    struct key_index starts;
+    struct arena arena;
     MAP(uint64_t, struct function) functions; // By the GUID of the name.
     const struct function_range **grouped;    // The functions' lists of ranges, in a row.
     const struct function **all;
@@ -104,6 +105,7 @@ struct program {
     struct address_range code_bounds;
     struct code_symbols symbols;
     VECTOR(struct code_piece) pieces; // By address.
+    struct key_index piece_ends;
 
     // What `loading` fills.
     struct shared_work loading;
@@ -114,7 +116,7 @@ struct program {
     struct function_index index;
 
     struct stripe stripes[STRIPE_COUNT];
-    struct arena probe_tables;
+    struct arena arena; // For what one thread makes while no other uses the program.
     struct earliest_error damage;
 };
 

@@ -1,6 +1,5 @@
 // From an address to its inline frame and line. A function's inlined calls, and a unit's line table, are decoded when
 // the first of their addresses is asked about.
-#include "base/sort.h"
 #include "formats/binary/dwarf_inlines.h"
 #include "formats/binary/symbol_names.h"
 #include "stages/program/internal.h"
@@ -13,7 +12,7 @@ struct described_frame {
 struct frame_spans {
     const struct described_frame *frames;
     const struct dwarf_span *spans;
-    size_t span_count;
+    struct key_index starts;
 };
 
 static void note_damage(struct program *program, const struct program_unit *unit, const struct error *error)
@@ -65,7 +64,7 @@ static const void *decode_spans(struct program *program, void *subject, struct a
     if (dwarf_inlines_read(&inlines, body->unit->entries, body->entry->offset, program->code_bounds, &error)) {
         spans->frames = describe_frames(program, body, &inlines, arena);
         spans->spans = arena_copy(arena, inlines.spans.items, inlines.spans.count * sizeof *inlines.spans.items);
-        spans->span_count = inlines.spans.count;
+        spans->starts = key_index_build(arena, spans->spans, sizeof *spans->spans, inlines.spans.count);
     } else {
         note_damage(program, body->unit, &error);
     }
@@ -109,7 +108,7 @@ static const struct described_frame *described_frame_at(struct program *program,
     if (!known)
         return NULL;
     const struct frame_spans *spans = spans_of(program, known->body);
-    PARTITION_POINT(next, spans->span_count, spans->spans[next].start <= address);
+    size_t next = key_index_up_to(&spans->starts, address);
     if (!next || address >= spans->spans[next - 1].end)
         return NULL;
     *end = spans->spans[next - 1].end;

@@ -101,7 +101,7 @@ DEFINE_SORT(sort_probes, const struct probe *, is_lower)
 static const struct probe_table *decode_trees(struct probe_loader *loader)
 {
     const struct probe_forest *forest = &loader->forest;
-    struct arena *arena = &loader->program->probe_tables;
+    struct arena *arena = &loader->program->arena;
     struct probe_frame *frames = arena_array(arena, struct probe_frame, forest->frame_count);
     struct probe *probes = arena_array(arena, struct probe, forest->probe_count);
     const struct probe **by_address = arena_array(arena, const struct probe *, forest->probe_count);
@@ -118,7 +118,14 @@ static const struct probe_table *decode_trees(struct probe_loader *loader)
     }
     // Linkers keep the trees in the order of the code, so this has little left to do.
     sort_probes(by_address, forest->probe_count);
-    struct probe_table table = {frames, forest->frame_count, probes, by_address, forest->probe_count};
+    uint64_t *addresses = arena_array(arena, uint64_t, forest->probe_count);
+    for (size_t i = 0; i < forest->probe_count; i++)
+        addresses[i] = by_address[i]->address;
+    // Probes that count from an unknown symbol lie far beyond the code, and would stretch the buckets.
+    PARTITION_POINT(in_code, forest->probe_count, addresses[in_code] < loader->program->code_bounds.end);
+    struct probe_table table = {
+        frames,     forest->frame_count, probes,
+        by_address, forest->probe_count, key_index_build(arena, addresses, sizeof *addresses, in_code)};
     return arena_copy(arena, &table, sizeof table);
 }
 
@@ -155,14 +162,13 @@ const struct probe_table *program_load_probes(struct program *program, const str
 
 size_t probe_position(const struct probe_table *table, uint64_t address)
 {
-    PARTITION_POINT(position, table->probe_count, table->by_address[position]->address < address);
-    return position;
+    return address ? key_index_up_to(&table->addresses, address - 1) : 0;
 }
 
 const struct probe *call_probe_at(const struct probe_table *table, uint64_t address)
 {
-    for (size_t i = probe_position(table, address); i < table->probe_count && table->by_address[i]->address == address;
-         i++)
+    for (size_t i = probe_position(table, address);
+         i < table->addresses.count && key_index_key(&table->addresses, i) == address; i++)
         if (table->by_address[i]->kind != PROBE_BLOCK)
             return table->by_address[i];
     return NULL;

@@ -1,6 +1,7 @@
 // The pseudo probes of chosen functions.
 #pragma once
 
+#include "base/key_index.h"
 #include "formats/binary/pseudo_probes.h"
 #include "stages/program/functions.h"
 
@@ -10,6 +11,7 @@ struct probe_table {
     const struct probe *by_frame;
     const struct probe *const *by_address; // Those of one address are in the order of the file.
     size_t probe_count;
+    struct key_index addresses; // Of `by_address`.
 };
 
 // Not while other threads use the program. Null on failure; the program owns the table.

@@ -122,7 +122,7 @@ void program_close(struct program *program)
         pthread_mutex_destroy(&program->stripes[i].lock);
         arena_free(&program->stripes[i].arena);
     }
-    arena_free(&program->probe_tables);
+    arena_free(&program->arena);
     vector_free(&program->pieces);
     vector_free(&program->symbols.sorted);
     vector_free(&program->code_segments);
