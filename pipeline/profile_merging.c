@@ -12,7 +12,7 @@ enum { LARGE_INPUT = 8 << 20 };
 struct merged_input {
     const struct input *input;
     struct profile_file file;
-    name_vector familiar_names; // Outlasts the round.
+    struct name_memory *memory; // Outlasts the round.
     struct addend addend;
     struct warnings warnings;
     bool was_read;
@@ -28,8 +28,7 @@ struct merging {
 
 static void read_input(struct merged_input *slot, int threads)
 {
-    struct profile_reading reading = {
-        .threads = threads, .warnings = &slot->warnings, .familiar_names = &slot->familiar_names};
+    struct profile_reading reading = {.threads = threads, .warnings = &slot->warnings, .memory = slot->memory};
     slot->was_read = (slot->file.name || profile_file_load(slot->input->path, threads, &slot->file, &slot->error)) &&
                      profile_file_parse(&slot->file, &slot->addend.profile, &reading, &slot->error);
     profile_file_free(&slot->file);
@@ -132,14 +131,14 @@ bool profiles_merge(struct run *run, const input_list *inputs, struct profile_fi
         for (size_t i = 0; i < count; i++) {
             slots[i] = (struct merged_input){.input = &next[i],
                                              .file = *first,
-                                             .familiar_names = slots[i].familiar_names,
+                                             .memory = slots[i].memory ? slots[i].memory : name_memory_create(),
                                              .addend = {.profile.names = total->names, .weight = next[i].weight}};
             *first = (struct profile_file){0};
         }
         merged = run_round(&merging, slots, count);
     }
     for (int i = 0; i < run->threads; i++)
-        vector_free(&slots[i].familiar_names);
+        name_memory_destroy(slots[i].memory);
     free(slots);
     return merged && (merging.read_count || mode == FAIL_NEVER || fail(&run->error, "no input could be read"));
 }

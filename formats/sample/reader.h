@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/sample/encoding.h"
+#include "formats/sample/name_memory.h"
 #include "formats/sample/sections.h"
 #include "formats/sample/summary.h"
 
@@ -12,11 +13,9 @@ bool profile_format_detect(struct bytes start, enum profile_format *format);
 // Set the first fields and zero the rest.
 struct profile_reading {
     int threads;
-    struct warnings *warnings; // They do not name the file.
-    struct buffer *block_list; // If not null, gets a description of the typed blocks, function by function.
-    // If not null: the name table of the file read before, which becomes this file's. Profiles of one program have
-    // much the same table, and comparing two sorted tables is faster than looking each name up.
-    name_vector *familiar_names;
+    struct warnings *warnings;  // They do not name the file.
+    struct buffer *block_list;  // If not null, gets a description of the typed blocks, function by function.
+    struct name_memory *memory; // Optional: for one who reads many files.
 
     enum profile_format format;
     bool has_summary;

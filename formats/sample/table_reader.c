@@ -3,7 +3,6 @@
 #include "formats/sample/context_builder.h"
 
 enum { LEAST_SUMMARY_ENTRY_SIZE = 3, LEAST_FRAME_SIZE = 3, MANY_NAMES = 4096 };
-enum { NAMES_AHEAD = 8, NAME_CACHE_LINES = 3, CACHE_LINE = 64 };
 
 void table_take_summary(struct table_reader *reader)
 {
@@ -24,27 +23,13 @@ void table_take_summary(struct table_reader *reader)
     reader->reading->has_summary = count == SUMMARY_CUTOFF_COUNT;
 }
 
-// Looks for a text in a sorted table, from `*next` on. Null if it is not there.
-static const struct name *find_familiar(const name_vector *familiar, size_t *next, struct bytes text)
-{
-    for (; *next < familiar->count; ++*next) {
-        for (size_t line = 0; *next + NAMES_AHEAD < familiar->count && line < NAME_CACHE_LINES; line++)
-            __builtin_prefetch((const char *)familiar->items[*next + NAMES_AHEAD] + line * CACHE_LINE);
-        const struct name *name = familiar->items[*next];
-        int order = memcmp(name->text, text.data, MIN(name->length, text.size) + 1);
-        if (order >= 0 && !name->is_hash)
-            return order ? NULL : familiar->items[(*next)++];
-    }
-    return NULL;
-}
-
 struct new_name {
     struct bytes text;
     size_t index;
 };
 
 // Interns the next `count` strings, or with SIZE_MAX all that are left, and appends the names.
-static void take_strings(struct table_reader *reader, size_t count, const name_vector *familiar, name_vector *names)
+static void take_strings(struct table_reader *reader, size_t count, name_vector *names)
 {
     struct cursor *cursor = &reader->input.cursor;
     VECTOR(struct new_name) added = {0};
@@ -55,7 +40,7 @@ static void take_strings(struct table_reader *reader, size_t count, const name_v
         if (cursor->overrun)
             break;
         struct bytes text = {start, (size_t)(cursor->at - start) - 1};
-        const struct name *name = familiar ? find_familiar(familiar, &next_familiar, text) : NULL;
+        const struct name *name = name_memory_find_next(reader->reading->memory, &next_familiar, text);
         if (!name && memchr(text.data, '\n', text.size))
             record_reader_reject(&reader->input, "a name holds a line break");
         if (!name)
@@ -78,10 +63,10 @@ void table_take_names(struct table_reader *reader, uint64_t flags)
     if (flags & (FLAG_NAMES_HASHED | FLAG_NAMES_FIXED_LENGTH)) {
         reader->profile->traits.has_hashed_names = true;
         for (size_t i = 0; i < count && !cursor->overrun; i++)
-            vector_push(&reader->names,
-                        name_intern_hash(reader->profile->names, is_fixed ? cursor_u64(cursor) : cursor_uleb(cursor)));
+            vector_push(&reader->names, name_memory_intern_hash(reader->reading->memory, reader->profile->names,
+                                                                is_fixed ? cursor_u64(cursor) : cursor_uleb(cursor)));
     } else {
-        take_strings(reader, count, reader->reading->familiar_names, &reader->names);
+        take_strings(reader, count, &reader->names);
     }
     reader->input.names = reader->names.items;
     reader->input.name_count = reader->names.count;
@@ -89,7 +74,7 @@ void table_take_names(struct table_reader *reader, uint64_t flags)
 
 void table_take_symbols(struct table_reader *reader)
 {
-    take_strings(reader, SIZE_MAX, NULL, &reader->profile->symbols);
+    take_strings(reader, SIZE_MAX, &reader->profile->symbols);
 }
 
 struct path_frame {
@@ -197,12 +182,7 @@ void table_take_metadata(struct table_reader *reader, uint64_t flags)
 void table_reader_free(struct table_reader *reader)
 {
     record_reader_free(&reader->input);
-    name_vector *familiar = reader->reading->familiar_names;
-    if (familiar) {
-        vector_free(familiar);
-        *familiar = reader->names;
-    } else {
-        vector_free(&reader->names);
-    }
+    vector_free(&reader->reading->memory->table);
+    reader->reading->memory->table = reader->names;
     vector_free(&reader->contexts);
 }

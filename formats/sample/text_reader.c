@@ -3,12 +3,14 @@
 #include "formats/sample/text_reader.h"
 
 #include <ctype.h>
-#include <xxhash.h>
+#include <limits.h>
 
 #include "base/text_lines.h"
 #include "formats/sample/context_builder.h"
 
-enum { SMALLEST_PIECE = 256 << 10, NAME_CACHE_SIZE = 1 << 13, TAB_WIDTH = 8, LONGEST_QUOTE = 100, SAFE_DIGITS = 19 };
+enum { SMALLEST_PIECE = 256 << 10, TAB_WIDTH = 8, LONGEST_QUOTE = 100, SAFE_DIGITS = 19 };
+
+#define EIGHT_SPACES UINT64_C(0x2020202020202020)
 
 struct span {
     const char *at, *end;
@@ -34,8 +36,7 @@ struct parser {
     VECTOR(struct callee) inlinees;
     const char *problem;
     struct span line;
-    // The pool takes a lock, and most names come again and again.
-    const struct name *recent_names[NAME_CACHE_SIZE];
+    struct name_memory *memory;
 };
 
 static inline size_t span_length(struct span span)
@@ -100,6 +101,18 @@ static inline bool take_last_number(struct span *span, uint64_t *number)
     return take_number(&digits, number);
 }
 
+// Up to the last eight bytes before `end`. Lines deep in inlined code are mostly indentation.
+static inline size_t count_spaces(const char *start, const char *end)
+{
+    const char *at = start;
+    for (uint64_t word = 0; (size_t)(end - at) >= sizeof word; at += sizeof word) {
+        memcpy(&word, at, sizeof word);
+        if (word != EIGHT_SPACES)
+            return (size_t)(at - start) + (size_t)__builtin_ctzll(word ^ EIGHT_SPACES) / CHAR_BIT;
+    }
+    return (size_t)(at - start);
+}
+
 // Takes a line without the blanks at its end, and counts the columns of those at its start.
 static inline struct span take_line(struct span *text, char line_end, size_t *indent)
 {
@@ -108,7 +121,8 @@ static inline struct span take_line(struct span *text, char line_end, size_t *in
     text->at = end ? end + 1 : text->end;
     while (line.end > line.at && is_space(line.end[-1]))
         line.end--;
-    size_t column = 0;
+    size_t column = MIN(count_spaces(line.at, text->end), span_length(line));
+    line.at += column;
     for (; line.at < line.end && is_line_blank((uint8_t)*line.at); line.at++)
         column += *line.at == '\t' ? TAB_WIDTH - column % TAB_WIDTH : 1;
     *indent = column;
@@ -124,15 +138,10 @@ static bool reject(struct parser *parser, const char *problem)
 // Null on failure.
 static inline const struct name *intern(struct parser *parser, struct span text)
 {
-    size_t length = span_length(text);
-    const struct name **recent = &parser->recent_names[XXH3_64bits(text.at, length) % NAME_CACHE_SIZE];
-    if (*recent && (*recent)->length == length && memcmp((*recent)->text, text.at, length) == 0)
-        return *recent;
-    if (!length || length > UINT32_MAX || memchr(text.at, 0, length)) {
+    const struct name *name = name_memory_intern(parser->memory, parser->profile.names, text.at, span_length(text));
+    if (!name)
         reject(parser, "a name is empty or holds a zero byte");
-        return NULL;
-    }
-    return *recent = name_intern(parser->profile.names, text.at, length);
+    return name;
 }
 
 static inline bool take_location(struct parser *parser, struct span *span, struct location *location)
@@ -426,7 +435,8 @@ static void absorb_piece(struct profile *profile, struct record_sum *sum, struct
     arena_adopt(&profile->arena, &parser->profile.arena);
 }
 
-bool text_read(struct bytes file, struct profile *profile, int threads, struct record_sum *sum, struct error *error)
+bool text_read(struct bytes file, struct profile *profile, int threads, struct name_memory *memory,
+               struct record_sum *sum, struct error *error)
 {
     struct span text = span_of(file);
     struct span header = first_header(file);
@@ -447,7 +457,10 @@ bool text_read(struct bytes file, struct profile *profile, int threads, struct r
         parser->profile = (struct profile){.names = profile->names, .traits.has_contexts = has_contexts};
         parser->sum = (struct record_sum){.arena = &parser->profile.arena, .weight = 1, .absorb = true};
         parser->contexts.profile = &parser->profile;
+        parser->memory = i ? name_memory_create() : memory;
         parse_piece(parser);
+        if (i)
+            name_memory_destroy(parser->memory);
     }
     bool is_sound = true;
     for (size_t i = 0; i < count; i++) {

@@ -4,12 +4,11 @@
 #include "stages/encode/encode.h"
 #include "stages/refine/merging.h"
 
-static bool parse(struct bytes file, struct profile *profile, name_vector *familiar_names, enum profile_format *format)
+static bool parse(struct bytes file, struct profile *profile, struct name_memory *memory, enum profile_format *format)
 {
     struct warnings warnings = {0};
     struct buffer block_list = {0};
-    struct profile_reading reading = {
-        .threads = 1, .warnings = &warnings, .block_list = &block_list, .familiar_names = familiar_names};
+    struct profile_reading reading = {.threads = 1, .warnings = &warnings, .block_list = &block_list, .memory = memory};
     struct error error;
     bool was_parsed = profile_parse(file, profile, &reading, &error);
     *format = reading.format;
@@ -18,7 +17,7 @@ static bool parse(struct bytes file, struct profile *profile, name_vector *famil
     return was_parsed;
 }
 
-static void check_round_trip(const struct profile *profile, struct encoding encoding, name_vector *familiar_names)
+static void check_round_trip(const struct profile *profile, struct encoding encoding, struct name_memory *memory)
 {
     struct error error;
     if (!encoding_check(&encoding, profile, &error))
@@ -27,7 +26,7 @@ static void check_round_trip(const struct profile *profile, struct encoding enco
     encode_profile(profile, &encoding, 1, &(struct sink){.memory = &file});
     struct profile again = {.names = profile->names};
     enum profile_format format = FORMAT_TEXT;
-    if (!parse(buffer_bytes(&file), &again, familiar_names, &format) || format != encoding.format ||
+    if (!parse(buffer_bytes(&file), &again, memory, &format) || format != encoding.format ||
         summary_compute(&again, false, 1).function_number != summary_compute(profile, false, 1).function_number)
         abort();
     profile_free(&again);
@@ -37,11 +36,11 @@ static void check_round_trip(const struct profile *profile, struct encoding enco
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct name_pool *names = name_pool_create();
-    name_vector familiar_names = {0};
+    struct name_memory *memory = name_memory_create();
     struct addend addend = {.profile.names = names, .weight = 3};
     struct profile total = {.names = names};
     enum profile_format format = FORMAT_TEXT;
-    if (parse((struct bytes){data, size}, &addend.profile, &familiar_names, &format)) {
+    if (parse((struct bytes){data, size}, &addend.profile, memory, &format)) {
         profiles_add(&total, (struct addend *[]){&addend, &addend}, 2, 1);
         const struct encoding encodings[] = {
             {.format = FORMAT_EXTBINARY, .syntax = {(enum record_layout)(size % 3), true}, .split = size % 5 == 0},
@@ -49,12 +48,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             {.format = FORMAT_GCOV, .gcov_version = GCOV_VERSION_DEFAULT},
         };
         for (size_t i = 0; i < COUNT_OF(encodings); i++)
-            check_round_trip(&total, encodings[i], &familiar_names);
+            check_round_trip(&total, encodings[i], memory);
         encode_profile(&total, &(struct encoding){.format = FORMAT_TEXT}, 1, &(struct sink){0});
     }
     profile_free(&total);
     profile_free(&addend.profile);
-    vector_free(&familiar_names);
+    name_memory_destroy(memory);
     name_pool_destroy(names);
     return 0;
 }
