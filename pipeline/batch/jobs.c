@@ -1,0 +1,58 @@
+#include "pipeline/batch/jobs.h"
+
+#include <math.h>
+#include <omp.h>
+
+#include "base/sort.h"
+
+static bool is_larger(const struct job *left, const struct job *right)
+{
+    return left->size > right->size;
+}
+
+DEFINE_SORT(sort_largest_first, struct job, is_larger)
+
+// A job without a size, such as a pipe or an empty file, still needs its turn.
+static uint64_t load_of(struct job job)
+{
+    return saturating_add(job.size, 1);
+}
+
+uint64_t jobs_total_size(const job_list *jobs)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < jobs->count; i++)
+        add_count(&total, jobs->items[i].size);
+    return total;
+}
+
+void jobs_run(job_list *jobs, int threads, void (*work)(void *context, size_t index, int threads), void *context)
+{
+    if (jobs->count == 1)
+        work(context, jobs->items[0].index, threads);
+    if (jobs->count <= 1)
+        return;
+    sort_largest_first(jobs->items, jobs->count);
+    double total_load = (double)jobs_total_size(jobs) + (double)jobs->count;
+#pragma omp parallel for schedule(dynamic) num_threads(MIN((size_t)threads, jobs->count))
+    for (size_t i = 0; i < jobs->count; i++) {
+        int share = (int)lround(threads * (double)load_of(jobs->items[i]) / total_load);
+        omp_set_max_active_levels(omp_get_active_level() + (share > 1));
+        work(context, jobs->items[i].index, MAX(share, 1));
+    }
+}
+
+void jobs_deal(job_list *jobs, job_list *lists, size_t list_count)
+{
+    sort_largest_first(jobs->items, jobs->count);
+    uint64_t *loads = allocate_zeroed(uint64_t, list_count);
+    for (size_t i = 0; i < jobs->count; i++) {
+        size_t lightest = 0;
+        for (size_t list = 1; list < list_count; list++)
+            if (loads[list] < loads[lightest])
+                lightest = list;
+        vector_push(&lists[lightest], jobs->items[i]);
+        add_count(&loads[lightest], load_of(jobs->items[i]));
+    }
+    free(loads);
+}
