@@ -5,6 +5,7 @@
 
 extern const struct command generate_command;
 extern const struct command inspect_command;
+extern const struct command batch_command;
 extern const struct command count_command;
 extern const struct command merge_command;
 extern const struct command overlap_command;
