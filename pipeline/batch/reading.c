@@ -161,7 +161,7 @@ bool read_inputs(struct batch *batch, struct totals *totals, void (*show_share)(
     struct reading reading = {.batch = batch, .totals = totals, .show_share = show_share, .context = context};
     struct count_options options = count_options_of(&batch->request->counting, run->threads);
     if (batch->request->state_folder &&
-        !(reading.state = state_open(batch->request->state_folder, &batch->catalog, &options, &run->error)))
+        !(reading.state = state_open(batch->request->state_folder, &batch->catalog, &options.split, &run->error)))
         return false;
     job_list jobs = reuse_inputs(&reading);
     progress_start(&reading.progress, "counting", jobs_total_size(&jobs), true);

@@ -55,7 +55,7 @@ static uint64_t match_hash(const struct catalog *catalog, const char *path, stru
     return match_takes_samples(match) ? mix_bits(binary_key(&catalog->binaries.items[match.binary]) + match.kind) : 0;
 }
 
-struct state *state_open(const char *folder, const struct catalog *catalog, const struct count_options *options,
+struct state *state_open(const char *folder, const struct catalog *catalog, const struct split_options *options,
                          struct error *error)
 {
     if (!folder_create(folder, error))
@@ -64,8 +64,7 @@ struct state *state_open(const char *folder, const struct catalog *catalog, cons
         error_set_errno(error, "%s: cannot write to the folder", folder);
         return NULL;
     }
-    const int64_t settings[] = {options->split.has_pid, options->split.pid, options->split.addresses_only,
-                                options->text_base, options->named_contexts};
+    const int64_t settings[] = {options->has_pid, options->pid, options->addresses_only};
     struct state *state = allocate(struct state, 1);
     *state = (struct state){
         .folder = folder,

@@ -17,7 +17,7 @@ void trace_counts_free(struct trace_counts *counted);
 struct state;
 
 // Null on failure. The catalog's binaries must stay open while entries are loaded and saved.
-struct state *state_open(const char *folder, const struct catalog *catalog, const struct count_options *options,
+struct state *state_open(const char *folder, const struct catalog *catalog, const struct split_options *options,
                          struct error *error);
 void state_close(struct state *state);
 

@@ -135,7 +135,7 @@ def test_bad_traces_are_skipped_whole(fleet):
     packed[-6] ^= 1  # Only the checksum at its end tells, after all its samples have been counted.
     other = record(build("shapes.cpp", *LINES))
     profmill("count", "--binary", other.program, "-o", fleet.traces / "other.counts", other.data)
-    bad = {"late.gz": packed, "empty": b"", "caf\udce9 \"</script>": b"\x00\x01 no trace",
+    bad = {"late.gz": packed, "empty": b"", "caf\udce9 \"<b>": b"\x00\x01 no trace",
            "header": long.read_bytes()[:50]}
     for name, contents in bad.items():
         (fleet.traces / name).write_bytes(contents)
@@ -248,7 +248,7 @@ def test_wrong_usage(tmp_path, options, words):
 @pytest.mark.parametrize("on_terminal", [True, False])
 def test_progress(fleet, on_terminal):
     reader, writer = pty.openpty() if on_terminal else os.pipe()
-    with subprocess.Popen([PROFMILL, *fleet.arguments("-j1", fleet.traces / "flat-1.data", "-")],
+    with subprocess.Popen([PROFMILL, *fleet.arguments("--threads=1", fleet.traces / "flat-1.data", "-")],
                           stdin=subprocess.PIPE, stderr=writer) as process:
         os.close(writer)
         trace = (fleet.traces / "flat-1.data").read_bytes()
@@ -275,7 +275,7 @@ def test_many_traces_by_many_binaries_need_few_descriptors_and_no_more_memory(tm
 
     def kilobytes(repeats):
         run("/usr/bin/time", "-f%M", "-o", tmp_path / "peak", PROFMILL,
-            *fleet.arguments("-j2", *[fleet.traces] * (repeats - 1)),
+            *fleet.arguments("--threads=2", *[fleet.traces] * (repeats - 1)),
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32)))
         report = fleet.report()
         assert report["trace_counts"]["read"] == 200 * repeats

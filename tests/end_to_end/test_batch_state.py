@@ -112,7 +112,7 @@ def test_damaged_and_foreign_entries_are_counted_again(fleet):
 @pytest.mark.parametrize("entries", [1, 4, 6])
 def test_a_killed_run_resumes(fleet, entries):
     # Standard input never ends, so the kill always comes before the end of the run.
-    with start(fleet, "-j2", "-") as process:
+    with start(fleet, "--threads=2", "-") as process:
         wait_until(lambda: len(list(fleet.state.glob("*.state"))) >= entries, "entries")
         process.kill()
     assert not profiles_in(fleet.output)

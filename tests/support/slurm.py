@@ -35,7 +35,7 @@ PartitionName=night Nodes=n1,n2 Default=YES State=UP
 """
 
 
-def wait_until(condition, what, seconds=90):
+def wait_until(condition, what, seconds=60):
     """Returns the condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
