@@ -62,6 +62,7 @@ static void count_input(struct reading *reading, const char *path, int threads, 
     struct trace_record *record = &counted->record;
     struct count_options options = count_options_of(&reading->batch->request->counting, threads);
     options.split.bytes_read = &reading->progress.done;
+    options.split.skip_other_builds = true;
     struct count_observer observer = {tick, observe_trace, &(struct visit){reading, record}};
     struct gathered gathered;
     struct error error;
