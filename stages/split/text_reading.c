@@ -55,7 +55,7 @@ static void parse_end(struct text_state *state, struct script_block *block)
 {
     struct buffer *text = &state->unparsed;
     size_t trusted = script_trusted_length((const char *)text->items, text->count);
-    state->is_cut = trusted < text->count || (trusted && !script_is_blank((char)vector_last(text)));
+    state->is_cut = text->count > 0;
     text->count = state->unfinished_line = trusted;
     if (trusted)
         buffer_put_u8(text, '\n');
@@ -131,7 +131,7 @@ static bool conclude_text(struct reading *reading, struct error *error)
         return fail(error,
                     "no samples: neither perf.data nor the text of `perf script -F ip,brstack --show-mmap-events`");
     if (state->is_cut)
-        warnings_add(&summary->warnings, "%s: the text is cut short in line %" PRIu64 "; all before the cut was read",
+        warnings_add(&summary->warnings, "%s: the text ends within line %" PRIu64 ", as if cut short; all before was read",
                      summary->name, state->lines);
     if (state->damaged_lines)
         warnings_add(&summary->warnings, "%s: line %" PRIu64 " is damaged (%" PRIu64 " in all); what is whole was read",
