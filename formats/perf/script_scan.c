@@ -60,8 +60,24 @@ static size_t take_no_frames(const char *line, const char *text_end, uint64_t *f
 }
 // NOLINTEND(readability-non-const-parameter)
 
+static const struct script_scanner PORTABLE = {find_line_end, take_no_frames};
+
 const struct script_scanner *script_scanner_portable(void)
 {
-    static const struct script_scanner portable = {find_line_end, take_no_frames};
-    return &portable;
+    return &PORTABLE;
+}
+
+const struct script_scanner *const *script_scanners(void)
+{
+#ifdef __x86_64__
+    static const struct script_scanner avx512 = {script_scan_branches_avx512, script_scan_frames_avx2};
+    static const struct script_scanner avx2 = {script_scan_branches_avx2, script_scan_frames_avx2};
+    static const struct script_scanner *const all[] = {&avx512, &avx2, &PORTABLE, NULL};
+    bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+    bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2");
+    return all + !has_avx512 + !has_avx2;
+#else
+    static const struct script_scanner *const all[] = {&PORTABLE, NULL};
+    return all;
+#endif
 }

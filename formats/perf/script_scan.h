@@ -46,5 +46,11 @@ enum { SCRIPT_FRAME_LINE_SIZE = 18 };
 // Leaves everything to the portable functions.
 const struct script_scanner *script_scanner_portable(void);
 
-// The fastest scanner that this processor can run.
-const struct script_scanner *script_scanner_best(void);
+// Those that this processor can run, the fastest first, and then a null.
+const struct script_scanner *const *script_scanners(void);
+
+#ifdef __x86_64__
+struct scanned_line script_scan_branches_avx512(const char *line, const char *text_end, uint64_t *addresses);
+struct scanned_line script_scan_branches_avx2(const char *line, const char *text_end, uint64_t *ends);
+size_t script_scan_frames_avx2(const char *line, const char *text_end, uint64_t *frames);
+#endif

@@ -1,13 +1,15 @@
 #include "stages/split/evidence.h"
 
+#include "base/numbers.h"
 #include "stages/program/code.h"
 #include "stages/program/functions.h"
 
-// Zero is "not yet judged".
-enum verdict { VERDICT_NO = 1, VERDICT_NEITHER, VERDICT_YES };
+enum verdict { VERDICT_NO, VERDICT_NEITHER, VERDICT_YES };
+
+enum { VERDICT_LIMIT = 4, ANSWERS = 1 << 14, BINARY_SHIFT = 44 };
 
 // In other code, about one branch in 300 looks right by chance.
-enum { ENOUGH_FITS = 2, ENOUGH_MISFITS = 6, MOST_ANSWERS = 1 << 18 };
+enum { ENOUGH_FITS = 2, ENOUGH_MISFITS = 6 };
 
 // Such as the PLT, which is not decoded.
 static bool is_between_code(struct program *program, uint64_t address)
@@ -21,32 +23,39 @@ static enum verdict judge_target(struct program *program, uint64_t address)
     return code_at(program, address) || is_between_code(program, address) ? VERDICT_NEITHER : VERDICT_NO;
 }
 
-static enum verdict judge_branch(struct program *program, struct branch branch)
+static enum verdict judge_branch(struct program *program, uint64_t from, uint64_t to)
 {
-    if (branch.from == ADDRESS_OUTSIDE)
-        return judge_target(program, branch.to);
-    const struct instruction *source = code_at(program, branch.from);
+    if (from == ADDRESS_OUTSIDE)
+        return judge_target(program, to);
+    const struct instruction *source = code_at(program, from);
     // An interrupt leaves from any instruction.
-    if (!source || (branch.to == ADDRESS_OUTSIDE && source->kind == INSTRUCTION_PLAIN))
-        return judge_target(program, branch.from);
-    if (branch.to == ADDRESS_OUTSIDE)
+    if (!source || (to == ADDRESS_OUTSIDE && source->kind == INSTRUCTION_PLAIN))
+        return judge_target(program, from);
+    if (to == ADDRESS_OUTSIDE)
         return VERDICT_NEITHER;
     if (source->is_direct)
-        return instruction_target(source) == branch.to ? VERDICT_YES : VERDICT_NO;
+        return instruction_target(source) == to ? VERDICT_YES : VERDICT_NO;
     if (source->kind == INSTRUCTION_PLAIN)
         return VERDICT_NO;
-    return code_at(program, branch.to) ? VERDICT_YES : judge_target(program, branch.to);
+    return code_at(program, to) ? VERDICT_YES : judge_target(program, to);
 }
 
-static enum verdict verdict_on(struct evidence *evidence, uint32_t binary, struct branch branch)
+// An answer is the hash of its question, with the verdict in the lowest bits. A new one replaces whatever was there.
+static inline enum verdict ask(struct evidence *evidence, uint64_t **answers, uint32_t binary, uint64_t first,
+                               uint64_t second, enum verdict (*judge)(struct program *, uint64_t, uint64_t))
 {
-    if (evidence->branches.count > MOST_ANSWERS)
-        map_clear(&evidence->branches);
-    struct question key = {branch.from, branch.to, binary};
-    int *verdict = map_value(&evidence->branches, &key);
-    if (!*verdict)
-        *verdict = (int)judge_branch(wanted_program(evidence->wanted, binary), branch);
-    return (enum verdict) * verdict;
+    if (!*answers)
+        *answers = allocate_zeroed(uint64_t, ANSWERS);
+    uint64_t hash = mix_bits(mix_bits(first ^ (uint64_t)binary << BINARY_SHIFT) + second);
+    uint64_t *answer = &(*answers)[hash / VERDICT_LIMIT % ANSWERS];
+    if ((*answer ^ hash) >= VERDICT_LIMIT)
+        *answer = hash - hash % VERDICT_LIMIT + judge(wanted_program(evidence->wanted, binary), first, second);
+    return (enum verdict)(*answer % VERDICT_LIMIT);
+}
+
+static inline enum verdict verdict_on(struct evidence *evidence, uint32_t binary, struct branch branch)
+{
+    return ask(evidence, &evidence->branches, binary, branch.from, branch.to, judge_branch);
 }
 
 bool evidence_sample_fits(struct evidence *evidence, uint32_t binary, const struct sample *sample)
@@ -56,10 +65,7 @@ bool evidence_sample_fits(struct evidence *evidence, uint32_t binary, const stru
     unsigned fits = 0;
     unsigned misfits = 0;
     for (size_t i = 0; i < sample->branch_count && misfits < ENOUGH_MISFITS; i++) {
-        struct branch branch = sample->branches[i];
-        if (branch.from == ADDRESS_OUTSIDE && branch.to == ADDRESS_OUTSIDE)
-            continue;
-        enum verdict verdict = verdict_on(evidence, binary, branch);
+        enum verdict verdict = verdict_on(evidence, binary, sample->branches[i]);
         fits += verdict == VERDICT_YES;
         misfits += verdict == VERDICT_NO;
         if (fits >= ENOUGH_FITS + misfits)
@@ -93,31 +99,25 @@ static bool may_jump_away(struct program *program, const struct function *functi
     return false;
 }
 
-static bool judge_caller(struct program *program, uint64_t frame, uint64_t inner)
+static enum verdict judge_caller(struct program *program, uint64_t frame, uint64_t inner)
 {
     const struct instruction *call = code_before(program, frame);
     if (!call || call->kind != INSTRUCTION_CALL || call->address + call->size != frame)
-        return false;
+        return VERDICT_NO;
     const struct function *callee =
         inner != ADDRESS_OUTSIDE && call->is_direct ? function_at(program, instruction_target(call)) : NULL;
-    return !callee || callee == function_at(program, inner - 1) || may_jump_away(program, callee);
+    bool can_reach = !callee || callee == function_at(program, inner - 1) || may_jump_away(program, callee);
+    return can_reach ? VERDICT_YES : VERDICT_NO;
 }
 
 bool evidence_is_caller(struct evidence *evidence, uint32_t binary, uint64_t frame, uint64_t inner)
 {
-    if (frame == ADDRESS_OUTSIDE)
-        return false;
-    if (evidence->returns.count > MOST_ANSWERS)
-        map_clear(&evidence->returns);
-    struct question key = {frame, inner, binary};
-    int *verdict = map_value(&evidence->returns, &key);
-    if (!*verdict)
-        *verdict = judge_caller(wanted_program(evidence->wanted, binary), frame, inner) ? VERDICT_YES : VERDICT_NO;
-    return *verdict == VERDICT_YES;
+    return frame != ADDRESS_OUTSIDE &&
+           ask(evidence, &evidence->frames, binary, frame, inner, judge_caller) == VERDICT_YES;
 }
 
 void evidence_free(struct evidence *evidence)
 {
-    map_free(&evidence->branches);
-    map_free(&evidence->returns);
+    free(evidence->branches);
+    free(evidence->frames);
 }

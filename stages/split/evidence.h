@@ -2,18 +2,12 @@
 // answers. Addresses are the binary's own, or ADDRESS_OUTSIDE.
 #pragma once
 
-#include "base/map.h"
 #include "stages/split/split.h"
-
-struct question {
-    uint64_t first, second, binary;
-};
 
 // Set `wanted` and zero the rest.
 struct evidence {
     const struct wanted *wanted;
-    MAP(struct question, int) branches;
-    MAP(struct question, int) returns;
+    uint64_t *branches, *frames; // Recent answers.
 };
 
 // False if the branches, or without any the address, cannot come from this binary.

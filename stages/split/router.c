@@ -6,6 +6,8 @@
 
 enum { BATCH_SAMPLES = 32, BATCH_WORDS = 2048, CACHED_VIEWS = 64, RECENT_PLACES = 4, TALLIES = 64 };
 
+enum { ALL_WATCHED = 2000, WATCHED_ONE_IN = 16 };
+
 // A mapping, or a stretch without any.
 struct place {
     uint64_t start, size;
@@ -176,6 +178,18 @@ static inline uint64_t translate(const struct delivery *delivery, uint64_t addre
     return mapping && mapping->binary == delivery->mapping->binary ? address + mapping->bias : ADDRESS_OUTSIDE;
 }
 
+static size_t translate_scattered(const struct delivery *delivery, struct branch *kept)
+{
+    const uint8_t *branch = delivery->base + delivery->sample->branches_offset;
+    size_t count = 0;
+    for (size_t i = 0; i < delivery->sample->branch_count; i++, branch += delivery->sample->branch_size) {
+        kept[count] =
+            (struct branch){translate(delivery, trace_word(branch, 0)), translate(delivery, trace_word(branch, 1))};
+        count += kept[count].from != ADDRESS_OUTSIDE || kept[count].to != ADDRESS_OUTSIDE;
+    }
+    return count;
+}
+
 static size_t translate_chain(struct router *router, struct delivery delivery, uint64_t *frames)
 {
     const uint8_t *chain = delivery.base + delivery.sample->chain_offset;
@@ -198,7 +212,9 @@ static bool is_trusted(struct router *router, const struct delivery *delivery, c
 {
     const struct mapping *mapping = delivery->mapping;
     enum trust trust = delivery->is_guessed && !mapping->file->is_assumed ? TRUST_SHARED : mapping->trust;
-    if (trust == TRUST_FULL)
+    // Watching needs only a share of the samples. Their times choose them, so that no thread or chunk does.
+    uint64_t time = delivery->sample->time;
+    if (trust == TRUST_FULL || (trust == TRUST_WATCHED && time >= ALL_WATCHED && mix_bits(time) % WATCHED_ONE_IN))
         return true;
     bool fits = evidence_sample_fits(&router->evidence, mapping->binary, sample);
     if (trust == TRUST_SHARED)
@@ -218,24 +234,15 @@ static enum split_drop deliver(struct router *router, const struct delivery *del
         router->batch.binary = delivery->mapping->binary;
         vector_reserve(&router->words, word_count);
     }
-    uint64_t *ends = router->words.items + router->words.count;
-    uint64_t *frames = ends + 2 * (size_t)source->branch_count;
+    struct branch *kept = (struct branch *)(router->words.items + router->words.count);
     const uint8_t *branches = delivery->base + source->branches_offset;
-    bool touches = delivery->is_scattered;
-    if (delivery->is_scattered)
-        for (size_t i = 0; i < 2 * (size_t)source->branch_count; i++)
-            ends[i] = translate(delivery, trace_word(branches + i / 2 * source->branch_size, i % 2));
-    else
-        touches = translate_branches(delivery->mapping, branches, source->branch_count, source->branch_size, ends);
+    size_t count = delivery->is_scattered ? translate_scattered(delivery, kept)
+                                          : translate_branches(delivery->mapping, branches, source->branch_count,
+                                                               source->branch_size, kept);
+    uint64_t *frames = (uint64_t *)(kept + count);
     struct sample *sample = &router->samples[router->batch.sample_count];
-    *sample = (struct sample){
-        .branches = (const struct branch *)ends,
-        .chain = frames,
-        .branch_count = source->branch_count,
-        .address = translate(delivery, source->address),
-        .weight = source->weight,
-    };
-    if (!touches && sample->address == ADDRESS_OUTSIDE)
+    *sample = (struct sample){kept, frames, (uint32_t)count, 0, translate(delivery, source->address), source->weight};
+    if (source->branch_count ? !count : sample->address == ADDRESS_OUTSIDE)
         return SPLIT_DROP_OTHER_CODE;
     if (!is_trusted(router, delivery, sample))
         return delivery->is_guessed || delivery->mapping->trust == TRUST_SHARED ? SPLIT_DROP_OTHER_CODE
@@ -243,7 +250,7 @@ static enum split_drop deliver(struct router *router, const struct delivery *del
     if (source->chain_length)
         sample->chain_length = (uint32_t)translate_chain(router, *delivery, frames);
     tally(router, &delivery->mapping->file->taken, source->weight);
-    router->words.count += word_count;
+    router->words.count += 2 * count + sample->chain_length;
     router->batch.sample_count++;
     return SPLIT_DROP_COUNT;
 }

@@ -12,14 +12,14 @@ struct branch {
 
 // An address that is not within a mapping of the binary is ADDRESS_OUTSIDE. One that is may still not be code.
 struct sample {
-    const struct branch *branches;       // Newest first, those with both ends outside included.
+    const struct branch *branches;       // Newest first, without those that have both ends outside.
     const uint64_t *chain;               // Leaf first, then return addresses.
-    uint32_t branch_count, chain_length; // Either may be zero.
+    uint32_t branch_count, chain_length; // Branches are absent only if addresses alone were asked for.
     uint64_t address;                    // Where the sample was taken.
     uint64_t weight;                     // How many samples this stands for; at least 1.
 };
 
-// Samples of one trace that each have an end of a branch, or else their address, within one binary. A sample that
+// Samples of one trace that each have an end of a branch (or else the address) within one binary. A sample that
 // touches several binaries is in a batch of each. A batch fits the first-level cache, and is good during the call.
 struct sample_batch {
     size_t trace;

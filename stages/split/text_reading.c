@@ -20,7 +20,7 @@ static bool open_text(struct reading *reading, const char *path, struct error *e
 {
     (void)path, (void)error;
     struct text_state *state = allocate_zeroed(struct text_state, 1);
-    state->parser.scanner = script_scanner_best();
+    state->parser.scanner = script_scanners()[0];
     reading->state = state;
     processes_keep_everyone(&reading->processes, true);
     return true;
@@ -30,7 +30,7 @@ static void parse_middle(struct chunk *chunk)
 {
     const char *text = (const char *)chunk->data;
     script_find_whole_samples(text, chunk->size, &chunk->middle_start, &chunk->middle_end);
-    struct script_parser parser = {.scanner = script_scanner_best()};
+    struct script_parser parser = {.scanner = script_scanners()[0]};
     script_parse(&parser, text + chunk->middle_start, chunk->middle_end - chunk->middle_start, &chunk->memory->middle);
     script_parser_free(&parser);
 }
@@ -131,8 +131,9 @@ static bool conclude_text(struct reading *reading, struct error *error)
         return fail(error,
                     "no samples: neither perf.data nor the text of `perf script -F ip,brstack --show-mmap-events`");
     if (state->is_cut)
-        warnings_add(&summary->warnings, "%s: the text ends within line %" PRIu64 ", as if cut short; all before was read",
-                     summary->name, state->lines);
+        warnings_add(&summary->warnings,
+                     "%s: the text ends within line %" PRIu64 ", as if cut short; all before was read", summary->name,
+                     state->lines);
     if (state->damaged_lines)
         warnings_add(&summary->warnings, "%s: line %" PRIu64 " is damaged (%" PRIu64 " in all); what is whole was read",
                      summary->name, state->first_damaged_line, state->damaged_lines);

@@ -101,7 +101,8 @@ static bool check_fit(const struct trace_files *files, const struct trace_file *
     if (!is_alone && file->taken <= file->misfitting / MISFITS_PER_STRAY_FIT)
         return true;
     return fail(error,
-                "recorded from another build: %" PRIu64 " of %" PRIu64 " samples in %s have branches that %s does not "
+                "recorded from another build: %" PRIu64 " of %" PRIu64
+                " samples checked in %s have branches that %s does not "
                 "have; give the binary that ran",
                 file->misfitting, saturating_add(file->misfitting, file->fitting), file->listed.path,
                 program_facts(wanted_program(files->wanted, file->listed.match.binary))->path);

@@ -219,6 +219,7 @@ def test_many_processes_and_mappings(tmp_path):
 
 
 KERNEL_SOURCE = (PROGRAMS / "calls.c").read_text().split("int main(")[0].replace("qsort(", "(void)(") + """
+__attribute__((section(".modinfo"), used)) const char license[] = "license=GPL";
 void _text(void) { for (word sum = 0;;) sum += serve(sum); }
 """
 KERNEL_BASE, USER_BASE, KASLR = 0xffffffff81000000, 0x400000, 0x1e00000

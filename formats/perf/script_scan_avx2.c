@@ -136,7 +136,7 @@ AVX2 static inline bool scan_entry(const char *at, const char *limit, uint64_t *
     return true;
 }
 
-AVX2 static struct scanned_line scan_branches(const char *line, const char *text_end, uint64_t *ends)
+AVX2 struct scanned_line script_scan_branches_avx2(const char *line, const char *text_end, uint64_t *ends)
 {
     struct word_index index;
     if (!index_words(line, &index))
@@ -154,7 +154,7 @@ AVX2 static struct scanned_line scan_branches(const char *line, const char *text
     return (struct scanned_line){line + *last, line + *first, line + *word, (size_t)(word - first)};
 }
 
-AVX2 static size_t scan_frames(const char *line, const char *text_end, uint64_t *frames)
+AVX2 size_t script_scan_frames_avx2(const char *line, const char *text_end, uint64_t *frames)
 {
     size_t count = 0;
     for (; count < SCRIPT_SCAN_CAPACITY && text_end - line >= SCRIPT_FRAME_LINE_SIZE && line[0] == '\t' &&
@@ -172,20 +172,6 @@ AVX2 static size_t scan_frames(const char *line, const char *text_end, uint64_t 
         frames[count++] = (uint64_t)_mm_cvtsi128_si64(numbers);
     }
     return count;
-}
-
-const struct script_scanner *script_scanner_best(void)
-{
-    static const struct script_scanner avx2 = {scan_branches, scan_frames};
-    bool supported = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
-    return supported ? &avx2 : script_scanner_portable();
-}
-
-#else
-
-const struct script_scanner *script_scanner_best(void)
-{
-    return script_scanner_portable();
 }
 
 #endif
