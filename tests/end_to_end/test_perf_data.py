@@ -10,10 +10,12 @@ import pytest
 from support import PROFMILL, assert_same_text, generate, oracle, profmill, run
 from support import perf_data as perf
 from support.perf_data import ROUND, Event, Exec, perf_file, perf_pipe, raw_record, words
-from trace_cases import account, assert_clean, assert_same_profile, attempt, inspected, recorded, refusal, written
+from trace_cases import (account, assert_clean, assert_same_profile, attempt, inspected, recorded,
+                         refusal, written)
 
 USUAL = Event().fields
-EVERY_FIELD = (USUAL | perf.ADDR | perf.READ | perf.ID | perf.CPU | perf.STREAM_ID | perf.RAW | perf.REGISTERS)
+EVERY_FIELD = (USUAL | perf.ADDR | perf.READ | perf.ID | perf.CPU | perf.STREAM_ID | perf.RAW
+               | perf.REGISTERS)
 
 
 def packed(tool, content):
@@ -21,7 +23,8 @@ def packed(tool, content):
 
 
 def with_rounds(records, every=50):
-    return [item for i, record in enumerate(records) for item in ([record, ROUND] if i % every == 0 else [record])]
+    return [item for i, record in enumerate(records)
+            for item in ([record, ROUND] if i % every == 0 else [record])]
 
 
 @pytest.mark.parametrize("stacks", [False, True])
@@ -33,12 +36,14 @@ def test_a_file_gives_the_profile_of_its_text(stacks, threads):
 
 @pytest.mark.parametrize("event", [
     Event(EVERY_FIELD),
-    Event(EVERY_FIELD | perf.IDENTIFIER, perf.ANY_BRANCH | perf.HARDWARE_INDEX, read_format=0b11111),
+    Event(EVERY_FIELD | perf.IDENTIFIER, perf.ANY_BRANCH | perf.HARDWARE_INDEX,
+          read_format=0b11111),
     Event(perf.IP | perf.CALLCHAIN | perf.BRANCHES),
     Event(has_sample_ids=False),
     Event(size=80),
     Event(size=200),
-], ids=["every field", "groups", "no pid or time", "no sample ids", "old attribute", "future attribute"])
+], ids=["every field", "groups", "no pid or time", "no sample ids", "old attribute",
+        "future attribute"])
 def test_sample_fields(tmp_path, event):
     trace, records = recorded(stacks=True)
     assert_clean(trace, written(tmp_path, perf_file(records.records, [event])))
@@ -47,7 +52,8 @@ def test_sample_fields(tmp_path, event):
 @pytest.mark.parametrize("identifier", [perf.IDENTIFIER, perf.ID])
 def test_events_with_different_layouts(tmp_path, identifier):
     trace, records = recorded()
-    events = [Event(perf.IP | perf.TID | perf.TIME | identifier, id=30), Event(USUAL | identifier, id=10),
+    events = [Event(perf.IP | perf.TID | perf.TIME | identifier, id=30),
+              Event(USUAL | identifier, id=10),
               Event(USUAL | perf.RAW | perf.READ | identifier, id=20)]
     samples = [replace(sample, event=1 + i % 2) for i, sample in enumerate(records.samples)]
     content = perf_file([*records.mappings, *records.samples[:7], *samples], events)
@@ -77,7 +83,8 @@ def test_pipe_mode(tmp_path):
 
 def test_what_perf_inject_writes_to_a_pipe(tmp_path):
     trace, _ = recorded()
-    assert_clean(trace, written(tmp_path, run("perf", "inject", "-f", "-i", trace.data, "-o", "-", text=False).stdout))
+    assert_clean(trace, written(tmp_path, run("perf", "inject", "-f", "-i", trace.data, "-o", "-",
+                                              text=False).stdout))
 
 
 @pytest.mark.parametrize("kind", [81, 83])
@@ -93,7 +100,8 @@ def test_compressed_records(tmp_path, kind, writer):
 def test_compressed_files(tmp_path, tool, form):
     trace, _ = recorded(stacks=True)
     content = getattr(trace, form).read_bytes()
-    assert_clean(trace, written(tmp_path, packed(tool, content[:5000]) + packed(tool, content[5000:])))
+    assert_clean(trace,
+                 written(tmp_path, packed(tool, content[:5000]) + packed(tool, content[5000:])))
 
 
 @pytest.mark.parametrize("compress", [False, True])
@@ -102,10 +110,12 @@ def test_the_folder_of_perf_record_threads(tmp_path, compress):
     records = records.renamed("/opt/renamed")
     all_records = perf.timed(records.records)
     count = len(records.mappings)
-    parts = [with_rounds(all_records[count::2]), [], with_rounds(all_records[count + 1::2]), all_records[:count]]
+    parts = [with_rounds(all_records[count::2]), [], with_rounds(all_records[count + 1::2]),
+             all_records[:count]]
     folder = tmp_path / "perf.data"
     folder.mkdir()
-    written(folder, perf_file([ROUND], build_ids=records.build_ids, features=[perf.FEATURE_FOLDER]), "data")
+    written(folder, perf_file([ROUND], build_ids=records.build_ids, features=[perf.FEATURE_FOLDER]),
+            "data")
     for i, part in enumerate(parts):
         data = perf.encode(part)
         written(folder, b"".join(perf.compressed_records(data)) if compress else data, f"data.{i}")
@@ -153,10 +163,12 @@ def test_a_cut_file_gives_every_whole_record(tmp_path):
             assert result.stdout == expected and "cut short" in result.stderr
 
 
-@pytest.mark.parametrize("end", [b"", bytes(4096), raw_record(9, bytes(800))[:100]], ids=["whole", "zeros", "cut"])
+@pytest.mark.parametrize("end", [b"", bytes(4096), raw_record(9, bytes(800))[:100]],
+                         ids=["whole", "zeros", "cut"])
 def test_the_file_of_a_killed_recorder(tmp_path, end):
     trace, records = recorded()
-    result = attempt(trace.program, written(tmp_path, perf_file(records.records, finished=False) + end))
+    result = attempt(trace.program,
+                     written(tmp_path, perf_file(records.records, finished=False) + end))
     assert result.stdout == oracle(trace).text and "did not finish" in result.stderr
 
 
@@ -166,9 +178,11 @@ def test_cut_and_damaged_compressed_files(tmp_path, tool):
     content = trace.data.read_bytes()
     whole, rest = packed(tool, content[:400000]), packed(tool, content[400000:])
     path = written(tmp_path, whole + rest[:12])
-    assert inspected(path)["samples"] == inspected(written(tmp_path, content[:400000], "plain"))["samples"]
+    assert inspected(path)["samples"] == inspected(written(tmp_path, content[:400000],
+                                                           "plain"))["samples"]
     assert "cut short" in attempt(trace.program, path).stderr
-    assert f"damaged {tool}" in refusal(trace.program, written(tmp_path, whole + rest[:-3] + b"bad"))
+    assert f"damaged {tool}" in refusal(trace.program,
+                                        written(tmp_path, whole + rest[:-3] + b"bad"))
 
 
 def test_lost_samples_are_reported(tmp_path):
@@ -191,12 +205,14 @@ def test_short_and_damaged_samples_are_accounted_for(tmp_path):
     ([Event(perf.IP | perf.TID | perf.TIME)], [], ["perf record -b", "--use-lbr=false"]),
     ([Event(branch_filter=perf.CALL_STACK)], [], ["LBR call-stack", "--call-graph fp"]),
     ([Event(branch_filter=perf.ANY_CALL)], [], ["filter", "perf record -b"]),
-    ([Event(perf.IP | perf.TID | perf.TIME)], [perf.FEATURE_AUX_TRACE], ["Intel PT", "perf inject --itrace"]),
+    ([Event(perf.IP | perf.TID | perf.TIME)], [perf.FEATURE_AUX_TRACE],
+     ["Intel PT", "perf inject --itrace"]),
 ])
 def test_other_recordings_are_refused_by_name(tmp_path, events, features, words_expected):
     trace, records = recorded()
     for content in records.records[:20], records.mappings:
-        message = refusal(trace.program, written(tmp_path, perf_file(content, events, features=features)))
+        message = refusal(trace.program,
+                          written(tmp_path, perf_file(content, events, features=features)))
         assert all(expected in message for expected in words_expected)
 
 
@@ -229,7 +245,8 @@ def test_a_trace_that_shrinks(tmp_path):
     folder.mkdir()
     written(folder, perf_file(records.mappings, features=[perf.FEATURE_FOLDER]), "data")
     part = written(folder, perf.encode(records.records), "data.0")
-    # Opening a named pipe waits for its writer, which gives the moment between opening a file and reading it.
+    # Opening a named pipe waits for its writer, which gives the moment between opening a file and
+    # reading it.
     os.mkfifo(folder / "data.1")
     command = [PROFMILL, "generate", "--binary", trace.program, "-o", tmp_path / "out", folder]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
@@ -260,7 +277,8 @@ def test_any_order_within_the_rounds_gives_one_profile(tmp_path):
         lives += [Exec(perf.PID), *life.records]
     lives = perf.timed(lives)
     chance = random.Random(1)
-    delayed = sorted((i // 40 + chance.randrange(3), chance.random(), record) for i, record in enumerate(lives))
+    delayed = sorted((i // 40 + chance.randrange(3), chance.random(), record)
+                     for i, record in enumerate(lives))
     shuffled = []
     for (round_, _, record), (next_round, _, _) in zip(delayed, delayed[1:] + delayed[-1:]):
         shuffled += [record] + [ROUND] * (next_round - round_)
@@ -272,10 +290,12 @@ def test_address_samples_from_every_form(tmp_path):
     trace, records = recorded(stacks=True)
     expected = generate(trace.program, trace.data, "--use-lbr=false")
     assert "\nleaf:" in "\n" + expected
-    bare = [*records.mappings, *(replace(sample, branches=(), chain=()) for sample in records.samples)]
+    bare = [*records.mappings,
+            *(replace(sample, branches=(), chain=()) for sample in records.samples)]
     data = written(tmp_path, perf_file(bare, [Event(perf.IP | perf.TID | perf.TIME)]), "data")
     forms = [data, trace.script]
-    for i, (source, columns) in enumerate([(data, "ip"), (data, "pid,ip,sym,dso"), (trace.data, "ip,dso")]):
+    printings = [(data, "ip"), (data, "pid,ip,sym,dso"), (trace.data, "ip,dso")]
+    for i, (source, columns) in enumerate(printings):
         text = run("perf", "script", "-f", "-i", source, "-F", columns, "--show-mmap-events").stdout
         forms.append(written(tmp_path, text, f"text{i}"))
     for path in forms:
@@ -285,8 +305,8 @@ def test_address_samples_from_every_form(tmp_path):
 def test_inspect(tmp_path):
     _, records = recorded(stacks=True)
     child = replace(records, samples=records.samples[:10]).moved(pid=7)
-    path = written(tmp_path, perf_file([Exec(7, 'a"\x1b'), *child.records, Exec(perf.PID), *records.records],
-                                       build_ids=records.build_ids))
+    content = [Exec(7, 'a"\x1b'), *child.records, Exec(perf.PID), *records.records]
+    path = written(tmp_path, perf_file(content, build_ids=records.build_ids))
     found = inspected(path)
     samples = records.samples + child.samples
     assert found["samples"] == found["samples_with_call_chains"] == 1010
@@ -294,8 +314,10 @@ def test_inspect(tmp_path):
     assert found["processes"] == [{"pid": 7, "name": 'a"\x1b', "samples": 10},
                                   {"pid": perf.PID, "name": "program", "samples": 1000}]
     program = records.mappings[0]
-    assert found["files"][0] == {"path": program.path, "build_id": dict(records.build_ids)[program.path].hex(),
-                                 "samples": sum(program.holds(sample.address) for sample in samples)}
+    assert found["files"][0] == {"path": program.path,
+                                 "build_id": dict(records.build_ids)[program.path].hex(),
+                                 "samples": sum(program.holds(sample.address)
+                                                for sample in samples)}
     text = profmill("inspect", path).stdout
     assert "samples       1010\n" in text and program.path in text and "\x1b" not in text
     profmill("inspect", status=2)
@@ -306,11 +328,13 @@ def test_show_mmap_events_prints_the_lines_of_llvm_profgen(tmp_path):
     expected = oracle(trace, "--show-mmap-events").stdout
     assert "Mmap: Binary" in expected
     for path in trace.data, trace.script:
-        command = ["generate", "--binary", trace.program, "-o", tmp_path / "out", "--show-mmap-events", path]
+        command = ["generate", "--binary", trace.program, "-o", tmp_path / "out",
+                   "--show-mmap-events", path]
         assert profmill(*command).stdout == expected
 
 
 def test_two_inputs_add_up(tmp_path):
     trace, records = recorded()
     twice = written(tmp_path, perf_file(records.records + records.samples))
-    assert_same_profile(trace.program, f"--perfscript={trace.script}", twice, f"--perfscript={trace.script}")
+    assert_same_profile(trace.program, f"--perfscript={trace.script}", twice,
+                        f"--perfscript={trace.script}")

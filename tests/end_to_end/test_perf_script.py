@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 from support import PROBES, assert_same_text, build, generate, oracle, record, run
 from support.perf_data import PID, Fork, Run, perf_file, script_text
-from trace_cases import CONTEXTS, account, assert_clean, assert_same_profile, attempt, recorded, refusal, written
+from trace_cases import (CONTEXTS, account, assert_clean, assert_same_profile, attempt, recorded,
+                         refusal, written)
 
 both_kinds = pytest.mark.parametrize("stacks", [False, True], ids=["flat", "chains"])
 FIXED = ("-no-pie", "-fno-pic")
@@ -16,14 +17,17 @@ def printed(data, *options):
 
 
 @both_kinds
-@pytest.mark.parametrize("columns", ["ip,brstack", "pid,ip,brstack", "tid,ip,brstack", "+brstack", "ip,sym,brstack",
-                                     "ip,dso,brstack", "comm,pid,tid,time,period,event,ip,sym,symoff,dso,brstack"])
+@pytest.mark.parametrize("columns", ["ip,brstack", "pid,ip,brstack", "tid,ip,brstack", "+brstack",
+                                     "ip,sym,brstack",
+                                     "ip,dso,brstack",
+                                     "comm,pid,tid,time,period,event,ip,sym,symoff,dso,brstack"])
 def test_columns(tmp_path, stacks, columns):
     trace, _ = recorded(stacks=stacks)
     assert_clean(trace, written(tmp_path, printed(trace.data, "-F", columns)))
 
 
-@pytest.mark.parametrize("columns", ["brstack", "pid,brstack", "comm,brstack", "period,brstack", "time,brstack"])
+@pytest.mark.parametrize("columns", ["brstack", "pid,brstack", "comm,brstack", "period,brstack",
+                                     "time,brstack"])
 def test_columns_without_the_address(tmp_path, columns):
     trace, _ = recorded()
     assert_clean(trace, written(tmp_path, printed(trace.data, "-F", columns)))
@@ -32,7 +36,8 @@ def test_columns_without_the_address(tmp_path, columns):
 @both_kinds
 def test_headers_task_events_and_warnings(tmp_path, stacks):
     trace, _ = recorded(stacks=stacks)
-    text = printed(trace.data, "-F", "+brstack", "--header", "--show-task-events", "--show-round-events")
+    text = printed(trace.data, "-F", "+brstack", "--header", "--show-task-events",
+                   "--show-round-events")
     warning = "Warning:\nProcessed 1000 events and lost 3 chunks!\n\nCheck IO/CPU overload!\n\n"
     result = attempt(trace.program, written(tmp_path, warning + text))
     assert result.stdout == oracle(trace).text
@@ -69,13 +74,15 @@ def test_text_from_a_pipe():
 
 def test_utf_16_is_named(tmp_path):
     trace, _ = recorded()
-    assert "UTF-16" in refusal(trace.program, written(tmp_path, trace.script.read_text().encode("utf-16")))
+    assert "UTF-16" in refusal(trace.program,
+                               written(tmp_path, trace.script.read_text().encode("utf-16")))
 
 
 @both_kinds
 def test_count_lines(tmp_path, stacks):
     trace, records = recorded(stacks=stacks)
-    text = script_text(records.mappings) + "".join("3\n" + sample.text().lstrip("\n") for sample in records.samples)
+    text = script_text(records.mappings) + "".join("3\n" + sample.text().lstrip("\n")
+                                                   for sample in records.samples)
     path = written(tmp_path, text)
     assert_same_text(generate(trace.program, path), oracle(replace(trace, script=path)).text)
     assert account(trace.program, path)["read"] == 3000
@@ -85,8 +92,10 @@ def test_text_cut_within_a_branch(tmp_path):
     trace, records = recorded()
     last = records.samples[-1]
     whole = script_text([*records.records[:-1], replace(last, branches=last.branches[:10])])
-    result = attempt(trace.program, written(tmp_path, f"{whole[:-1]} {last.branches[10][0]:#x}/0x40"))
-    assert result.stdout == generate(trace.program, written(tmp_path, whole)) and "cut short" in result.stderr
+    result = attempt(trace.program,
+                     written(tmp_path, f"{whole[:-1]} {last.branches[10][0]:#x}/0x40"))
+    assert result.stdout == generate(trace.program,
+                                     written(tmp_path, whole)) and "cut short" in result.stderr
 
 
 def test_text_cut_after_a_call_chain(tmp_path):
@@ -123,25 +132,30 @@ def test_threads_in_the_default_columns(tmp_path):
 
 def with_offsets(records):
     def offset(address):
-        return next((address - m.start + m.offset for m in records.mappings if m.holds(address)), address)
+        return next((address - m.start + m.offset for m in records.mappings if m.holds(address)),
+                    address)
 
-    return [*records.mappings, *(replace(sample, chain=tuple(map(offset, sample.chain))) for sample in records.samples)]
+    return [*records.mappings, *(replace(sample, chain=tuple(map(offset, sample.chain)))
+                                 for sample in records.samples)]
 
 
 @pytest.mark.parametrize("flags", [(), FIXED, ("-static",)], ids=["pie", "fixed", "static"])
 def test_chains_of_file_offsets(tmp_path, flags):
     trace = record(build("shapes.cpp", *PROBES, *flags), stacks=True, samples=1000)
     path = written(tmp_path, script_text(with_offsets(Run.of(trace))))
-    assert_same_text(generate(trace.program, path, *CONTEXTS), generate(trace.program, trace.data, *CONTEXTS))
+    assert_same_text(generate(trace.program, path, *CONTEXTS),
+                     generate(trace.program, trace.data, *CONTEXTS))
 
 
 def test_an_offset_in_a_library_that_follows_a_call_in_the_binary(tmp_path):
     trace, records = recorded(stacks=True)
     program = records.mappings[0]
-    listing = run("llvm-objdump-22", "-d", "--disassemble-symbols=never_called", trace.program).stdout
+    listing = run("llvm-objdump-22", "-d", "--disassemble-symbols=never_called",
+                  trace.program).stdout
     after_call = int(re.search(r"call.*<leaf>\n\s*(\w+):", listing)[1], 16)
     headers = run("llvm-readelf-22", "-lW", trace.program).stdout
-    offset, address = (int(word, 16) for word in re.search(r"LOAD +(\w+) (\w+).* R E", headers).groups())
+    offset, address = (int(word, 16)
+                       for word in re.search(r"LOAD +(\w+) (\w+).* R E", headers).groups())
     # The same number as an offset into libc, in place of the frame that called main.
     false_frame = after_call - address + offset
     samples = with_offsets(records)

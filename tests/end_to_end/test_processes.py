@@ -4,23 +4,29 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from support import LINES, PROGRAMS, assert_same_text, build, generate, oracle, record, run, source_file
+from support import (LINES, PROGRAMS, assert_same_text, build, generate, oracle, record, run,
+                     source_file)
 from support.perf_data import PID, Exec, Exit, Fork, Mapping, Run, perf_file, script_text
-from trace_cases import account, assert_clean, assert_same_profile, attempt, recorded, refusal, written
+from trace_cases import (account, assert_clean, assert_same_profile, attempt, recorded, refusal,
+                         written)
 
 FIXED = ("-no-pie", "-fno-pic")
-FORMS = {"data": perf_file, "text": script_text, "text with pids": lambda records: script_text(records, True)}
+FORMS = {"data": perf_file, "text": script_text,
+         "text with pids": lambda records: script_text(records, True)}
 every_form = pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
-forms_with_pids = pytest.mark.parametrize("form", [FORMS["data"], FORMS["text with pids"]], ids=["data", "text"])
+forms_with_pids = pytest.mark.parametrize("form", [FORMS["data"], FORMS["text with pids"]],
+                                          ids=["data", "text"])
 
 
 def halves(records):
-    return replace(records, samples=records.samples[0::2]), replace(records, samples=records.samples[1::2])
+    return replace(records, samples=records.samples[0::2]), replace(records,
+                                                                    samples=records.samples[1::2])
 
 
 def interleaved(first, second):
     pairs = itertools.zip_longest(first.samples, second.samples)
-    return [*first.mappings, *second.mappings, *(sample for pair in pairs for sample in pair if sample)]
+    return [*first.mappings, *second.mappings,
+            *(sample for pair in pairs for sample in pair if sample)]
 
 
 def stranger(*flags):
@@ -36,7 +42,8 @@ def test_two_processes_at_different_addresses(tmp_path, form):
     assert_clean(trace, written(tmp_path, form(first.records + second.records)))
     path = written(tmp_path, form(interleaved(first, second)))
     assert_clean(trace, path)
-    assert_same_profile(trace.program, path, written(tmp_path, perf_file(second.records), "second"), "--pid=77")
+    assert_same_profile(trace.program, path, written(tmp_path, perf_file(second.records), "second"),
+                        "--pid=77")
 
 
 @every_form
@@ -45,13 +52,15 @@ def test_a_forked_child_inherits_its_mappings(tmp_path, form):
     parent, child = halves(records)
     child = child.moved(pid=77)
     library = Mapping(1 << 44, 4096, 0, "/lib/plugin.so", pid=77)
-    assert_clean(trace, written(tmp_path, form([*parent.records, Fork(77, PID), library, *child.samples])))
+    assert_clean(trace,
+                 written(tmp_path, form([*parent.records, Fork(77, PID), library, *child.samples])))
 
 
 @forms_with_pids
 def test_the_pid_of_a_child(tmp_path, form):
     trace, records = recorded()
-    path = written(tmp_path, form([*records.records, Fork(77, PID), *records.moved(pid=77).samples]))
+    path = written(tmp_path,
+                   form([*records.records, Fork(77, PID), *records.moved(pid=77).samples]))
     assert_clean(trace, path, "--pid=77")
     assert "--pid" in refusal(trace.program, path, "--pid=78")
 
@@ -71,7 +80,8 @@ def test_exec_exit_and_a_pid_used_again(tmp_path, form):
     first, second = halves(records)
     second = second.moved(4096)
     content = [Exec(PID), *first.records, Exec(PID), *records.samples[:50], Exit(PID),
-               Exec(5), *second.moved(pid=5).mappings, Exec(6), Fork(PID, 5), *second.samples, Exit(PID),
+               Exec(5), *second.moved(pid=5).mappings, Exec(6), Fork(PID, 5), *second.samples,
+               Exit(PID),
                Fork(PID, 6), *second.samples[:50]]
     assert_clean(trace, written(tmp_path, form(content)))
 
@@ -80,7 +90,8 @@ def test_made_up_forks_and_new_threads_keep_the_mappings(tmp_path):
     trace, records = recorded()
     start = [replace(mapping, time=0) for mapping in records.mappings]
     threads = [replace(sample, tid=PID + 1) for sample in records.samples]
-    assert_clean(trace, written(tmp_path, perf_file([*start, Fork(PID, 1, time=0), Fork(PID, PID, PID + 1), *threads])))
+    assert_clean(trace, written(tmp_path, perf_file([*start, Fork(PID, 1, time=0),
+                                                     Fork(PID, PID, PID + 1), *threads])))
 
 
 @every_form
@@ -88,7 +99,8 @@ def test_a_file_mapped_over_the_binary(tmp_path, form):
     trace, records = recorded()
     first, second = halves(records)
     other = replace(records.mappings[0], path="/lib/other.so")
-    assert_clean(trace, written(tmp_path, form([*first.records, other, *first.samples, *second.records])))
+    assert_clean(trace,
+                 written(tmp_path, form([*first.records, other, *first.samples, *second.records])))
 
 
 @every_form
@@ -105,12 +117,14 @@ def test_a_mapping_of_data_at_offset_zero(tmp_path, form):
     assert_clean(trace, written(tmp_path, form([*records.mappings, data, *records.samples])))
 
 
-@pytest.mark.parametrize("flags", [(), ("-Wl,-z,max-page-size=0x10000",), ("-Wl,-z,max-page-size=0x200000",)])
+@pytest.mark.parametrize("flags", [(), ("-Wl,-z,max-page-size=0x10000",),
+                                   ("-Wl,-z,max-page-size=0x200000",)])
 def test_pages_of_64_kib(tmp_path, flags):
     trace, records = recorded(*flags)
     program = records.mappings[0]
     before = program.offset % 0x10000
-    wide = replace(program, start=program.start - before, offset=program.offset - before, size=0x20000)
+    wide = replace(program, start=program.start - before, offset=program.offset - before,
+                   size=0x20000)
     assert_clean(trace, written(tmp_path, perf_file([wide, *records.records[1:]])))
 
 
@@ -119,11 +133,15 @@ def test_pages_of_64_kib(tmp_path, flags):
 def test_code_in_huge_pages(tmp_path, form, layout):
     trace, records = recorded(*(FIXED if layout == "alone" else ()))
     program = records.mappings[0]
-    cut = sorted(sample.address for sample in records.samples if program.holds(sample.address))[400] - program.start
+    cut = sorted(sample.address for sample in records.samples
+                 if program.holds(sample.address))[400] - program.start
     head = replace(program, size=cut)
-    tail = replace(program, start=program.start + cut, offset=program.offset + cut, size=program.size - cut)
-    copies = [replace(mapping, path="//anon", offset=mapping.start) for mapping in (program, head, tail)]
-    mappings = {"over": [program, copies[0]], "after": [head, copies[2]], "before": [copies[1], tail],
+    tail = replace(program, start=program.start + cut, offset=program.offset + cut,
+                   size=program.size - cut)
+    copies = [replace(mapping, path="//anon", offset=mapping.start)
+              for mapping in (program, head, tail)]
+    mappings = {"over": [program, copies[0]], "after": [head, copies[2]],
+                "before": [copies[1], tail],
                 "alone": [copies[0]]}[layout]
     assert_clean(trace, written(tmp_path, form([*mappings, *records.records[1:]])))
 
@@ -131,7 +149,8 @@ def test_code_in_huge_pages(tmp_path, form, layout):
 def test_generated_code_where_the_binary_was(tmp_path):
     trace, records = recorded()
     anonymous = replace(records.mappings[0], path="//anon")
-    assert_clean(trace, written(tmp_path, perf_file([*records.records, anonymous, *stranger().moved(pid=PID).samples])))
+    assert_clean(trace, written(tmp_path, perf_file([*records.records, anonymous,
+                                                     *stranger().moved(pid=PID).samples])))
 
 
 @every_form
@@ -146,7 +165,8 @@ def test_a_copy_of_the_code_under_another_build_id(tmp_path):
     trace, records = recorded()
     other = records.renamed("/other/program").moved(pid=99)
     build_ids = [*records.build_ids, ("/other/program", b"another!")]
-    assert_clean(trace, written(tmp_path, perf_file(interleaved(records, other), build_ids=build_ids)))
+    assert_clean(trace,
+                 written(tmp_path, perf_file(interleaved(records, other), build_ids=build_ids)))
 
 
 def test_another_build_is_refused(tmp_path):
@@ -173,8 +193,10 @@ def test_a_renamed_binary_is_found_by_build_id(tmp_path, style):
     records = records.renamed("/opt/renamed (deleted)")
     program = records.mappings[0]
     for known in build_id, build_id.ljust(20, b"\0"):
-        assert_clean(trace, written(tmp_path, perf_file(records.records, build_ids=[(program.path, known)])))
-    assert_clean(trace, written(tmp_path, perf_file([replace(program, build_id=build_id), *records.records[1:]])))
+        assert_clean(trace, written(tmp_path,
+                                    perf_file(records.records, build_ids=[(program.path, known)])))
+    assert_clean(trace, written(tmp_path, perf_file([replace(program, build_id=build_id),
+                                                     *records.records[1:]])))
 
 
 @every_form
@@ -204,21 +226,24 @@ def test_no_mmap_events(tmp_path):
     assert "no mmap event" not in attempt(trace.program, trace.script).stderr
     assert "no mmap event" in refusal(trace.program, written(tmp_path, perf_file(records.samples)))
     trace, records = recorded()
-    assert "--show-mmap-events" in refusal(trace.program, written(tmp_path, script_text(records.samples)))
+    assert "--show-mmap-events" in refusal(trace.program,
+                                           written(tmp_path, script_text(records.samples)))
 
 
 def test_many_processes_and_mappings(tmp_path):
     trace, records = recorded()
     content = [Mapping((1 << 44) + (i << 12), 4096, 0, f"/jit/{i}.so", pid=1) for i in range(5000)]
     for i, sample in enumerate(records.samples):
-        content += [Fork(i + 2, 1), records.mappings[0].moved(i << 21, pid=i + 2), sample.moved(i << 21, pid=i + 2)]
+        content += [Fork(i + 2, 1), records.mappings[0].moved(i << 21, pid=i + 2),
+                    sample.moved(i << 21, pid=i + 2)]
     for form in FORMS.values():
         path = written(tmp_path, form(content))
         assert_clean(trace, path)
         assert account(trace.program, path)["read"] == 1000
 
 
-KERNEL_SOURCE = (PROGRAMS / "calls.c").read_text().split("int main(")[0].replace("qsort(", "(void)(") + """
+KERNEL_SOURCE = (PROGRAMS / "calls.c").read_text().split("int main(")[0].replace("qsort(",
+                                                                                 "(void)(") + """
 __attribute__((section(".modinfo"), used)) const char license[] = "license=GPL";
 void _text(void) { for (word sum = 0;;) sum += serve(sum); }
 """
@@ -227,7 +252,8 @@ KERNEL_BASE, USER_BASE, KASLR = 0xffffffff81000000, 0x400000, 0x1e00000
 
 def freestanding(*flags, name="program"):
     """The same code at any address, so that a run in user space can stand for one in the kernel."""
-    return build(source_file("kernel.c", KERNEL_SOURCE), *LINES, "-fPIE", "-fno-jump-tables", "-nostdlib", "-static",
+    return build(source_file("kernel.c", KERNEL_SOURCE), *LINES, "-fPIE", "-fno-jump-tables",
+                 "-nostdlib", "-static",
                  "-Wl,-e,_text", *flags, name=name)
 
 
@@ -262,4 +288,5 @@ def test_a_kernel_module(tmp_path, name):
     loaded = 0xffffffffc0400000
     slide = loaded + symbol_address(module, "leaf") - symbol_address(program, "leaf")
     content = [Mapping(loaded, 0x4000, 0, name, pid=-1), *in_kernel(Run.of(trace).samples, slide)]
-    assert_same_text(generate(module, written(tmp_path, perf_file(content)), "--kernel"), oracle(trace).text)
+    assert_same_text(generate(module, written(tmp_path, perf_file(content)), "--kernel"),
+                     oracle(trace).text)

@@ -30,7 +30,8 @@ def assert_same_profile(binary, path, expected_path, *options):
 
 
 def attempt(binary, *arguments, status=0, **options):
-    return profmill("generate", "--binary", binary, "--format=text", "-o", "-", *arguments, status=status, **options)
+    return profmill("generate", "--binary", binary, "--format=text", "-o", "-", *arguments,
+                    status=status, **options)
 
 
 def refusal(binary, path, *arguments, **options):

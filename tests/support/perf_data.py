@@ -47,7 +47,8 @@ class Event:
     id: int = 1
 
     def attribute(self):
-        start = struct.pack("<IIQQQQQ24xQ", 4, self.size, 0x20c4, 1009, self.fields, self.read_format,
+        start = struct.pack("<IIQQQQQ24xQ", 4, self.size, 0x20c4, 1009, self.fields,
+                            self.read_format,
                             self.has_sample_ids << 18, self.branch_filter)
         return start.ljust(128, b"\0").ljust(self.size, b"\xff")[:self.size]
 
@@ -55,7 +56,8 @@ class Event:
         return b"".join(value for bit, value in pairs if self.fields & bit)
 
     def sample_id(self, pid, time):
-        fields = self.pick((TID, struct.pack("<ii", pid, pid)), (TIME, words(time)), (ID, words(self.id)),
+        fields = self.pick((TID, struct.pack("<ii", pid, pid)), (TIME, words(time)),
+                           (ID, words(self.id)),
                            (STREAM_ID, words(9)), (CPU, words(3)), (IDENTIFIER, words(self.id)))
         return fields if self.has_sample_ids else b""
 
@@ -85,8 +87,10 @@ class Sample:
         counters = words(2, *range(8)) if event.read_format else words(5)
         return raw_record(9, event.pick(
             (IDENTIFIER, words(event.id)), (IP, words(self.address)),
-            (TID, struct.pack("<ii", self.pid, self.tid or self.pid)), (TIME, words(time)), (ADDR, words(8)),
-            (ID, words(event.id)), (STREAM_ID, words(9)), (CPU, words(3)), (PERIOD, words(1009)), (READ, counters),
+            (TID, struct.pack("<ii", self.pid, self.tid or self.pid)), (TIME, words(time)),
+            (ADDR, words(8)),
+            (ID, words(event.id)), (STREAM_ID, words(9)), (CPU, words(3)), (PERIOD, words(1009)),
+            (READ, counters),
             (CALLCHAIN, words(len(chain), *chain)), (RAW, struct.pack("<I12x", 12)),
             (BRANCHES, words(len(self.branches), *index, *ends)), (REGISTERS, words(0))), USER_MODE)
 
@@ -94,7 +98,8 @@ class Sample:
         start = f"{self.pid:7} " if with_pid else ""
         frames = "".join(f"\t{frame:16x}\n" for frame in self.chain)
         branches = "".join(f" {source:#x}/{target:#x}/P/-/-/1 " for source, target in self.branches)
-        return f"{start}\n{frames}{branches}\n" if frames else f"{start} {self.address:16x}{branches}\n"
+        place = f"\n{frames}" if frames else f" {self.address:16x}"
+        return f"{start}{place}{branches}\n"
 
 
 @dataclass(frozen=True)
@@ -116,7 +121,8 @@ class Mapping:
         return 0 <= address - self.start < self.size
 
     def encode(self, event, time):
-        place = struct.pack("<iiQQQ", self.pid, max(self.pid, 0), self.start, self.size, self.offset)
+        place = struct.pack("<iiQQQ", self.pid, max(self.pid, 0), self.start, self.size,
+                            self.offset)
         end = padded(self.path) + event.sample_id(self.pid, time)
         if self.pid == -1:
             return raw_record(1, place + end, KERNEL_MODE)
@@ -128,7 +134,8 @@ class Mapping:
         if self.pid == -1:
             return f"PERF_RECORD_MMAP -1/0: {place}]: x {self.path}\n"
         protection = "r-xp" if self.protection & 4 else "r--p"
-        return f"PERF_RECORD_MMAP2 {self.pid}/{self.pid}: {place} 08:01 1 0]: {protection} {self.path}\n"
+        task = f"{self.pid}/{self.pid}"
+        return f"PERF_RECORD_MMAP2 {task}: {place} 08:01 1 0]: {protection} {self.path}\n"
 
 
 @dataclass(frozen=True)
@@ -141,12 +148,14 @@ class Fork:
     event: int = 0
 
     def encode(self, event, time):
-        tasks = struct.pack("<iiiiQ", self.pid, self.parent, self.tid or self.pid, self.parent, time)
+        tasks = struct.pack("<iiiiQ", self.pid, self.parent, self.tid or self.pid, self.parent,
+                            time)
         return raw_record(self.kind, tasks + event.sample_id(self.pid, time))
 
     def text(self, with_pid=False):
         name = "FORK" if self.kind == 7 else "EXIT"
-        return f"PERF_RECORD_{name}({self.pid}:{self.tid or self.pid}):({self.parent}:{self.parent})\n"
+        child = f"{self.pid}:{self.tid or self.pid}"
+        return f"PERF_RECORD_{name}({child}):({self.parent}:{self.parent})\n"
 
 
 def Exit(pid):
@@ -170,30 +179,35 @@ class Exec:
 
 def timed(records):
     """Gives each record the time of its place, so that the list can be put in another order."""
-    return [record if isinstance(record, bytes) or record.time is not None else replace(record, time=10**9 + 1000 * i)
+    return [record if isinstance(record, bytes) or record.time is not None
+            else replace(record, time=10**9 + 1000 * i)
             for i, record in enumerate(records)]
 
 
 def encode(records, events=(Event(),)):
-    return b"".join(record if isinstance(record, bytes) else record.encode(events[record.event], record.time)
+    return b"".join(record if isinstance(record, bytes)
+                    else record.encode(events[record.event], record.time)
                     for record in timed(records))
 
 
 def build_id_record(path, build_id):
     mode = KERNEL_MODE if path.startswith("[kernel") else USER_MODE
-    return raw_record(67, struct.pack("<i20sB3x", -1, build_id, len(build_id)) + padded(path), mode | 1 << 15)
+    return raw_record(67, struct.pack("<i20sB3x", -1, build_id, len(build_id)) + padded(path),
+                      mode | 1 << 15)
 
 
 def perf_file(records, events=(Event(),), build_ids=(), features=(), finished=True):
-    """`build_ids` are pairs of a path and an id; `features` are the numbers of further, empty sections."""
+    """`build_ids` are pairs of a path and an id; `features` number further, empty sections."""
     ids = b"".join(words(event.id) for event in events)
-    attributes = b"".join(event.attribute() + words(104 + 8 * i, 8) for i, event in enumerate(events))
+    attributes = b"".join(event.attribute() + words(104 + 8 * i, 8)
+                          for i, event in enumerate(events))
     data = encode(records, events)
     start = 104 + len(ids) + len(attributes)
     sections = {FEATURE_BUILD_ID: b"".join(build_id_record(*pair) for pair in build_ids),
                 **{feature: words(1) for feature in features}}
     header = b"PERFILE2" + words(104, events[0].size + 16, 104 + len(ids), len(attributes), start,
-                                 len(data) * finished, 0, 0, sum(1 << feature for feature in sections), 0, 0, 0)
+                                 len(data) * finished, 0, 0,
+                                 sum(1 << feature for feature in sections), 0, 0, 0)
     table, bodies = b"", b""
     for _, section in sorted(sections.items()):
         table += words(start + len(data) + 16 * len(sections) + len(bodies), len(section))
@@ -207,10 +221,11 @@ def perf_pipe(records, events=(Event(),)):
 
 
 def compressed_records(data, kind=81, piece=5000):
-    """As `perf record -z` writes them: one zstd stream, cut without regard to the records within."""
+    """As `perf record -z` writes them: one zstd stream, cut anywhere within its records."""
     stream = run_command("zstd", "-1c", input=data, text=False).stdout
     pieces = [stream[at:at + piece] for at in range(0, len(stream), piece)]
-    return [raw_record(kind, piece if kind == 81 else words(len(piece)) + piece + bytes(-len(piece) % 8))
+    return [raw_record(kind,
+                       piece if kind == 81 else words(len(piece)) + piece + bytes(-len(piece) % 8))
             for piece in pieces]
 
 
@@ -236,8 +251,10 @@ class Run:
     def renamed(self, path):
         """With another path for the program, which is the first mapping."""
         old = self.mappings[0].path
-        return Run([replace(mapping, path=path) if mapping.path == old else mapping for mapping in self.mappings],
-                   self.samples, [(path if known == old else known, id) for known, id in self.build_ids])
+        return Run([replace(mapping, path=path) if mapping.path == old else mapping
+                    for mapping in self.mappings],
+                   self.samples,
+                   [(path if known == old else known, id) for known, id in self.build_ids])
 
     @staticmethod
     @functools.cache
@@ -249,9 +266,11 @@ class Run:
         run = Run()
         for kind, body in split_records(content[at:at + size]):
             if kind == 10:
-                run.mappings.append(Mapping(*struct.unpack_from("<QQQ", body, 8), text_at(body, 64)))
+                run.mappings.append(Mapping(*struct.unpack_from("<QQQ", body, 8),
+                                            text_at(body, 64)))
             elif kind == 9:
-                run.samples.append(decode_sample(struct.unpack(f"<{len(body) // 8}Q", body), has_chains))
+                run.samples.append(decode_sample(struct.unpack(f"<{len(body) // 8}Q", body),
+                                                 has_chains))
         for _, body in split_records(content[ids_at:ids_at + ids_size]):
             run.build_ids.append((text_at(body, 28), body[4:4 + body[24]]))
         return run
