@@ -4,8 +4,8 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from support import (LINES, PROGRAMS, assert_same_text, build, generate, oracle, record, run,
-                     source_file)
+from support import (LINES, PROFMILL, PROGRAMS, assert_same_text, build, generate, oracle, record,
+                     run, source_file)
 from support.perf_data import PID, Exec, Exit, Fork, Mapping, Run, perf_file, script_text
 from trace_cases import (account, assert_clean, assert_same_profile, attempt, recorded, refusal,
                          written)
@@ -278,6 +278,10 @@ def test_the_kernel_under_kaslr(tmp_path, form):
     path = written(tmp_path, form([mapping, *samples]))
     assert_same_text(generate(kernel, path, "--kernel"), oracle(trace).text)
     assert_same_text(generate(kernel, path), oracle(trace).text)
+    run(PROFMILL.parent / "drop-in/llvm-profgen", "--kernel", f"--binary={kernel}",
+        f"--perfdata={path}", "-o", "kernel.afdo", cwd=tmp_path)
+    expected = oracle(trace, format="extbinary").path
+    assert (tmp_path / "kernel.afdo").read_bytes() == expected.read_bytes()
 
 
 @pytest.mark.parametrize("name", ["/lib/modules/6.1/kernel/my-driver.ko.xz", "[my_driver]"])
