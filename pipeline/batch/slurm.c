@@ -189,9 +189,18 @@ struct waiting {
     uint64_t answered_size;
 };
 
+// NFS remembers for up to a minute that a file did not exist, unless its folder is opened again.
+static void refresh_folder(const char *path)
+{
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0)
+        close(folder);
+}
+
 // Leaves the tasks that have not answered in the list.
 static void look_at_files(struct waiting *waiting, job_list *tasks)
 {
+    refresh_folder(waiting->array->set.folder);
     double begun = 0;
     size_t left = 0;
     for (size_t i = 0; i < tasks->count; i++) {

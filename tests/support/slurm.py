@@ -1,6 +1,8 @@
 """A private Slurm cluster of two nodes, on loopback."""
 import contextlib
-import getpass
+import os
+import pwd
+import shutil
 import socket
 import subprocess
 import tempfile
@@ -8,10 +10,11 @@ import time
 from pathlib import Path
 
 from .commands import run
+from .programs import build, source_file
 
 CONFIGURATION = """
 ClusterName=test
-SlurmctldHost={host}(127.0.0.1)
+SlurmctldHost=localhost(127.0.0.1)
 SlurmctldPort={ports[0]}
 SlurmUser={user}
 SlurmdUser={user}
@@ -29,9 +32,15 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
 SlurmdParameters=config_overrides
-NodeName=n1 NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[1]} CPUs=2
-NodeName=n2 NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[2]} CPUs=2
+NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]} CPUs=2
+NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]} CPUs=2
 PartitionName=night Nodes=n1,n2 Default=YES State=UP
+"""
+
+# The daemons listen on the address of the host's name, which in a container is not loopback.
+HOST_NAME = """
+#include <stdio.h>
+int gethostname(char *name, size_t size) { return snprintf(name, size, "localhost") < 0; }
 """
 
 
@@ -66,8 +75,10 @@ class Cluster:
 
 @contextlib.contextmanager
 def daemon(*command, env):
-    process = subprocess.Popen([f"/usr/sbin/{command[0]}", *command[1:]], env=env,
-                               stdin=subprocess.DEVNULL)
+    """Ends with the block, or with this process if that is killed."""
+    process = subprocess.Popen(
+        ["/usr/bin/setpriv", "--pdeathsig=TERM", f"/usr/sbin/{command[0]}", *command[1:]], env=env,
+        stdin=subprocess.DEVNULL)
     try:
         yield
     finally:
@@ -80,9 +91,7 @@ def daemon(*command, env):
 
 @contextlib.contextmanager
 def running_cluster():
-    host = socket.gethostname().split(".")[0]
-    # The daemons listen on the address of the host's name.
-    assert socket.gethostbyname(host) == "127.0.0.1", f"{host} must resolve to 127.0.0.1"
+    host_name = build(source_file("host_name.c", HOST_NAME), "-shared", "-fPIC", name="host.so")
     with contextlib.ExitStack() as stack:
         # munged wants a short path that everybody may enter, which pytest's folders are not.
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="slurm-", dir="/tmp")))
@@ -90,17 +99,19 @@ def running_cluster():
         for name in "state", "n1", "n2":
             (folder / name).mkdir()
         (folder / "slurm.conf").write_text(CONFIGURATION.format(
-            host=host, user=getpass.getuser(), folder=folder, ports=free_ports(3)))
+            user=pwd.getpwuid(os.getuid()).pw_name, folder=folder, ports=free_ports(3)))
         cluster = Cluster(folder)
+        # LD_PRELOAD cannot hold a path with a space.
+        environment = {**cluster.environment, "LD_PRELOAD": shutil.copy(host_name, folder)}
         run("/usr/sbin/mungekey", "--create", f"--keyfile={folder}/munge.key")
         stack.enter_context(daemon(
             "munged", "--foreground", f"--socket={folder}/munge.socket",
             *(f"--{part}-file={folder}/munge.{part}" for part in ("key", "pid", "seed")), env={}))
         wait_until((folder / "munge.socket").exists, "munged")
-        stack.enter_context(daemon("slurmctld", "-D", env=cluster.environment))
+        stack.enter_context(daemon("slurmctld", "-D", env=environment))
         wait_until(lambda: "UP" in cluster.command("scontrol", "ping", status=None), "slurmctld")
         for node in "n1", "n2":
-            stack.enter_context(daemon("slurmd", "-D", "-N", node, env=cluster.environment))
+            stack.enter_context(daemon("slurmd", "-D", "-N", node, env=environment))
         wait_until(lambda: cluster.command("sinfo", "-hN", "-o%t").split() == ["idle"] * 2, "nodes")
         try:
             yield cluster

@@ -12,5 +12,6 @@ CASES: dict[str, Callable[[Session], list[Table]]] = {
     "profiles": profiles.merge_and_convert,
     "commands": commands.every_command,
     "batch": nightly.batch,
+    "crowd": nightly.crowd,
     "loop": closed_loop.rebuild,
 }
