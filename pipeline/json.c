@@ -55,15 +55,17 @@ static json_t *json_rate(uint64_t amount, double seconds)
     return json_real(seconds > 0 ? round((double)amount / seconds) : 0);
 }
 
+json_t *json_stage(struct stage_time stage, uint64_t bytes, uint64_t samples)
+{
+    return json_pack("{ss sf so so}", "name", stage.name, "seconds", stage.seconds, "bytes_per_second",
+                     json_rate(bytes, stage.seconds), "samples_per_second", json_rate(samples, stage.seconds));
+}
+
 json_t *json_stages(const struct run *run, uint64_t bytes, uint64_t samples)
 {
     json_t *stages = json_array();
-    for (size_t i = 0; i < run->stage_times.count; i++) {
-        struct stage_time stage = run->stage_times.items[i];
-        json_array_append_new(stages, json_pack("{ss sf so so}", "name", stage.name, "seconds", stage.seconds,
-                                                "bytes_per_second", json_rate(bytes, stage.seconds),
-                                                "samples_per_second", json_rate(samples, stage.seconds)));
-    }
+    for (size_t i = 0; i < run->stage_times.count; i++)
+        json_array_append_new(stages, json_stage(run->stage_times.items[i], bytes, samples));
     return stages;
 }
 

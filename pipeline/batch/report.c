@@ -45,6 +45,25 @@ static json_t *unusable_json(const binary_list *unusable)
     return files;
 }
 
+// Each stage's rate is of the inputs that went through it.
+static json_t *stages_json(const struct run *run, const struct review *review)
+{
+    struct input_amount read = review->amounts[TRACE_READ];
+    struct input_amount reused = review->amounts[TRACE_REUSED];
+    json_t *stages = json_array();
+    for (size_t i = 0; i < run->stage_times.count; i++) {
+        struct stage_time stage = run->stage_times.items[i];
+        struct input_amount amount = {saturating_add(read.bytes, reused.bytes),
+                                      saturating_add(read.samples, reused.samples)};
+        if (strcmp(stage.name, "count") == 0)
+            amount = read;
+        else if (strcmp(stage.name, "reuse") == 0)
+            amount = reused;
+        json_array_append_new(stages, json_stage(stage, amount.bytes, amount.samples));
+    }
+    return stages;
+}
+
 static json_t *summary_json(const struct batch *batch, const struct review *review, enum exit_status status)
 {
     struct counts_use use = batch_use(batch);
@@ -52,9 +71,8 @@ static json_t *summary_json(const struct batch *batch, const struct review *revi
     for (size_t kind = 0; kind < TRACE_STATUS_COUNT; kind++)
         json_object_set_new(trace_counts, trace_status_names[kind], json_count(review->traces[kind]));
     return json_pack("{si si so so so so so so so so}", "version", REPORT_VERSION, "status", (int)status, "samples",
-                     account_json(&review->account, &use), "bytes_read", json_count(review->bytes_read), "trace_counts",
-                     trace_counts, "stages",
-                     json_stages(batch->run, review->bytes_read, samples_read(&review->account)), "warnings",
+                     account_json(&review->account, &use), "bytes_read", json_count(review->amounts[TRACE_READ].bytes),
+                     "trace_counts", trace_counts, "stages", stages_json(batch->run, review), "warnings",
                      json_warnings(&batch->run->warnings), "binaries", binaries_json(batch), "missing_binaries",
                      missing_json(batch, review), "unusable_binaries", unusable_json(&batch->catalog.unusable));
 }

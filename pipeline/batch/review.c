@@ -88,8 +88,8 @@ static void add_record(const struct batch *batch, size_t input, const struct tra
     struct sample_account account = trace_account(batch, input, record);
     sample_account_add(&review->account, &account, 1);
     review->traces[record->status]++;
-    if (record->status == TRACE_READ)
-        add_count(&review->bytes_read, record->size);
+    add_count(&review->amounts[record->status].bytes, record->size);
+    add_count(&review->amounts[record->status].samples, samples_read(&account) / batch->inputs.items[input].weight);
     for (size_t i = 0; i < record->warnings.count; i++)
         add_remark(review, record->warnings.items[i]);
     if (record->status == TRACE_SKIPPED)

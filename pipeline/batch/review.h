@@ -10,10 +10,15 @@ struct missing_binary {
     uint64_t samples;
 };
 
+// Without weights.
+struct input_amount {
+    uint64_t bytes, samples;
+};
+
 struct review {
     struct sample_account account; // As by trace_account.
-    uint64_t bytes_read;
     size_t traces[TRACE_STATUS_COUNT];
+    struct input_amount amounts[TRACE_STATUS_COUNT];
     VECTOR(struct missing_binary) missing; // Hottest first.
     struct warnings skipped;               // A line for each such input.
     struct warnings remarks;               // The first few warnings about the others.

@@ -248,8 +248,8 @@ def test_wrong_usage(tmp_path, options, words):
 @pytest.mark.parametrize("on_terminal", [True, False])
 def test_progress(fleet, on_terminal):
     reader, writer = pty.openpty() if on_terminal else os.pipe()
-    with subprocess.Popen([PROFMILL, *fleet.arguments("--threads=1", fleet.traces / "flat-1.data", "-")],
-                          stdin=subprocess.PIPE, stderr=writer) as process:
+    arguments = fleet.arguments("--threads=1", fleet.traces / "flat-1.data", "-")
+    with subprocess.Popen([PROFMILL, *arguments], stdin=subprocess.PIPE, stderr=writer) as process:
         os.close(writer)
         trace = (fleet.traces / "flat-1.data").read_bytes()
         process.stdin.write(trace[:-1000])

@@ -1,13 +1,18 @@
 """batch --state: what is used again, and what must not be."""
+import ctypes
 import os
 import shutil
+import struct
 import subprocess
 
 import pytest
 
-from support import LINES, PROFMILL, build, record, run
-from support.fleet import build_id, profiles_in, two_services
+from support import LINES, PROFMILL, REPOSITORY, build, record
+from support.counts import lz4
+from support.fleet import Fleet, build_id, profiles_in, two_services
 from support.slurm import wait_until
+
+STORED = REPOSITORY / "tests/stored/version-1-batch"
 
 
 @pytest.fixture
@@ -49,6 +54,10 @@ def test_only_new_and_changed_traces_are_read(fleet):
     assert changed.stat().st_size == before.st_size
     shutil.copy(fleet.traces / "contexts-1.data", fleet.traces / "new.data")
     assert traces_read(fleet) == {"flat-2", "new"}
+    stages = {stage["name"]: stage for stage in fleet.report()["stages"]}
+    for name, samples in ("count", 4000), ("reuse", 10000), ("generate", 14000):
+        assert stages[name]["samples_per_second"] * stages[name]["seconds"] == pytest.approx(
+            samples, rel=0.01)
 
 
 def test_a_trace_that_has_gone_leaves_the_profile_and_the_state(fleet):
@@ -101,12 +110,43 @@ def test_damaged_and_foreign_entries_are_counted_again(fleet):
     data = bytearray(flipped.read_bytes())
     data[-100] ^= 1
     flipped.write_bytes(data)
-    data = bytearray(run("lz4", "-dc", newer, text=False).stdout)
+    data = bytearray(lz4(newer.read_bytes(), "-d"))
     data[data.index(0) + 1] += 1  # The version follows the trace's path.
-    newer.write_bytes(run("lz4", "-c", input=data, text=False).stdout)
+    newer.write_bytes(lz4(data))
     shutil.copy(whole, swapped)
     assert len(traces_read(fleet)) == 5
     assert traces_read(fleet) == set()
+
+
+def entry_name(trace, options):
+    hash_bytes = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+    hash_bytes.restype = ctypes.c_uint64
+    path = bytes(trace)
+    return f"{hash_bytes(path, ctypes.c_size_t(len(path))):016x}-{options:016x}.state"
+
+
+def test_a_state_folder_of_version_1_is_used(tmp_path):
+    # The entry is moved to a file that is no trace, so the profile can come from nowhere else.
+    fleet = Fleet(tmp_path.resolve())
+    shutil.copy(STORED / "program", fleet.binaries)
+    trace = fleet.traces / "monday"
+    (entry,) = (STORED / "state").iterdir()
+    start, rest = lz4(entry.read_bytes(), "-d").split(b"\0", 1)
+    version, options, size = struct.unpack_from("<IQQ", rest)
+    assert (start, version) == (b"PMSTATE/traces/monday", 1)
+    trace.write_bytes(bytes(size))
+    header = b"PMSTATE%s\0%s%s" % (trace, rest[:20], struct.pack("<Q", trace.stat().st_ctime_ns))
+    fleet.state.mkdir()
+    (fleet.state / entry_name(trace, options)).write_bytes(lz4(header + rest[28:]))
+
+    fleet.batch("--state", fleet.state, "--format=text", "--csspgo-preinliner=0",
+                "--gen-cs-nested-profile=0")
+    report = fleet.report()
+    assert report["samples"] == {"read": 10, "used": 8, "dropped": {"other_code": 2}}
+    assert report["missing_binaries"] == [
+        {"path": "/srv/libother.so", "build_id": None, "samples": 2}]
+    assert profiles_in(fleet.output) == {
+        "program-c0ffee00c0ffee01.prof": (STORED / "profile.txt").read_bytes()}
 
 
 @pytest.mark.parametrize("entries", [1, 4, 6])
