@@ -42,8 +42,11 @@ static const char *explain_stranger(struct bytes file)
         if (file.size >= strlen(strangers[i].start) &&
             memcmp(file.data, strangers[i].start, strlen(strangers[i].start)) == 0)
             return strangers[i].explanation;
-    return memchr(file.data, 0, MIN(file.size, PROFILE_DETECTION_SIZE)) ? "offset 0: this is not a sample profile"
-                                                                        : NULL;
+    static const char instrumentation_mark[] = "\n# Func Hash:";
+    size_t examined = MIN(file.size, PROFILE_DETECTION_SIZE);
+    if (memmem(file.data, examined, instrumentation_mark, strlen(instrumentation_mark)))
+        return "instrumentation profiles are not supported";
+    return memchr(file.data, 0, examined) ? "offset 0: this is not a sample profile" : NULL;
 }
 
 static bool parse_format(struct bytes file, struct profile *profile, struct profile_reading *reading,

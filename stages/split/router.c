@@ -90,7 +90,7 @@ static void pay_tallies(struct router *router)
     memset(router->tallies, 0, sizeof router->tallies);
 }
 
-static struct debt *find_tally(struct router *router, uint64_t *figure, size_t home)
+static struct debt *find_tally(struct router *router, const uint64_t *figure, size_t home)
 {
     for (size_t i = home; i < home + TALLIES; i++) {
         struct debt *tally = &router->tallies[i % TALLIES];
