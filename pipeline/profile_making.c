@@ -58,7 +58,8 @@ bool making_choose_use(const struct making_options *options, const struct use_op
 static bool refine(struct run *run, struct program *program, const struct sampled_code *sampled,
                    const struct making_options *options, struct profile *profile, struct profile_quality *quality)
 {
-    struct profiled_code code = {program, sampled->functions.items, sampled->functions.count, sampled->probes};
+    struct profiled_code code = {program, sampled->functions.items, sampled->functions.count, sampled->probes,
+                                 sampled->outline};
     quality->line_coverage = sampled->coverage;
     if (!refine_profile(profile, &options->refine, &code, run->threads, &quality->density, &run->error))
         return false;
@@ -75,7 +76,9 @@ bool make_profile(struct run *run, struct program *program, struct counted *coun
 {
     struct chosen_counts chosen = {&counted->counts, &counted->named_contexts, *use};
     struct sampled_code code = {0};
-    bool done = symbolize(program, &chosen, &options->symbolize, run->threads, profile, &code, &run->error);
+    struct symbolize_options symbolizing = options->symbolize;
+    symbolizing.may_outline = refine_takes_outline(&options->refine);
+    bool done = symbolize(program, &chosen, &symbolizing, run->threads, profile, &code, &run->error);
     counted_free(counted);
     run_end_stage(run, "symbolize");
     done = done && refine(run, program, &code, options, profile, quality);

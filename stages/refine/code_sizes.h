@@ -10,6 +10,8 @@ struct profiled_code {
     const struct function *const *functions;
     size_t function_count;
     const struct probe_table *probes; // Null with lines.
+    // If not null, it has the contexts, and the profile has only their sum for each function.
+    struct outline *outline;
 };
 
 // A function in its calling context.

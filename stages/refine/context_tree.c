@@ -1,37 +1,53 @@
+// Puts an outline in order, one depth after another: siblings are sorted and their repeats joined, and on the way the
+// call graph and each function's list of contexts are gathered.
 #include "stages/refine/context_tree.h"
 
 #include <omp.h>
 
 #include "base/sort.h"
-#include "formats/sample/record_sum.h"
+#include "stages/refine/code_sizes.h"
 
-// Smaller levels are not worth waking the threads for.
-enum { PARALLEL_LEVEL = 512 };
+enum { BATCH_PARENTS = 256, PREFETCHED_PARENTS = 8 };
 
-// The contexts of one depth, in the order of a breadth-first walk.
-struct level {
-    struct context *contexts;
-    size_t count;
+typedef VECTOR(uint32_t) node_vector;
+
+// The children of some neighbouring parents.
+struct batch {
+    uint32_t first_link, link_count;
+    uint32_t *parents; // Those of them that have children.
+    size_t parent_count;
 };
 
-struct name_pair {
-    uint32_t caller, callee;
-};
-
-struct call_weights {
-    _Alignas(64) MAP(struct name_pair, uint64_t) by_names;
+struct sorter {
+    _Alignas(64) struct arena arena;
+    VECTOR(struct context_link) links;
+    node_vector parents;
+    uint64_t *weights; // By site, and one too large, so that zero tells a site without contexts.
 };
 
 struct tree_builder {
     struct context_tree *tree;
     int threads;
-    VECTOR(struct level) levels;
-    struct call_weights *weights; // One for each thread.
+    struct sorter *sorters; // One for each thread.
+    _Atomic uint32_t link_count;
+    VECTOR(struct batch) batches; // Breadth first.
 };
 
-static bool link_precedes(const struct context_link *left, const struct context_link *right)
+struct ranked_site {
+    uint64_t order;
+    uint32_t index;
+};
+
+static bool site_precedes(const struct ranked_site *left, const struct ranked_site *right)
 {
     return left->order < right->order;
+}
+
+DEFINE_SORT(sort_sites, struct ranked_site, site_precedes)
+
+static inline bool link_precedes(const struct context_link *left, const struct context_link *right)
+{
+    return left->site < right->site;
 }
 
 DEFINE_SORT(sort_links, struct context_link, link_precedes)
@@ -43,234 +59,230 @@ static bool function_precedes(const struct tree_function *left, const struct tre
 
 DEFINE_SORT(sort_functions, struct tree_function, function_precedes)
 
-uint64_t call_weight(const struct record *caller, struct location call_site, const struct record *callee)
+// Leaves the tree's number of each site as its value in the builders' maps.
+static void number_sites(struct context_tree *tree)
 {
-    const struct named_count *target = record_find_target(caller, call_site, callee->name);
-    uint64_t entries = record_estimate_head(callee, true);
-    return target ? MAX(target->count, entries) : entries;
-}
-
-// Until its own turn to be expanded, a context holds even a placeholder's record, and the number of its callees.
-static struct context new_context(const struct context *caller, const struct callee *callee)
-{
-    return (struct context){
-        .path = {caller ? &caller->path : NULL, callee->name, callee->location},
-        .record = callee->record,
-        .callees = {.count = callee->record->contexts.count},
-        .name_id = callee->name->id,
-    };
-}
-
-// Fills `contexts` and `links` from the callees, in the order of siblings.
-static void place_callees(const struct context *caller, const struct callee *callees, size_t count,
-                          struct context *contexts, struct context_link *links)
-{
-    // While the links are sorted, each points to the place that its callee has in the list.
-    for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(&callees[i].record->contexts);
-        links[i] = (struct context_link){sibling_order(callees[i].location, callees[i].name), &contexts[i]};
+    struct outline_builder *builders = tree->outline->builders;
+    __typeof__(builders->sites) *all = &builders[0].sites;
+    for (size_t i = 1; i < tree->outline->builder_count; i++)
+        for (size_t j = 0; j < builders[i].sites.count; j++)
+            builders[i].sites.entries[j].value = map_insert(all, &builders[i].sites.entries[j].key);
+    struct ranked_site *ranked = allocate(struct ranked_site, all->count);
+    for (uint32_t i = 0; i < all->count; i++)
+        ranked[i] = (struct ranked_site){sibling_order(all->entries[i].key.location, all->entries[i].key.callee), i};
+    sort_sites(ranked, all->count);
+    for (uint32_t i = 0; i < all->count; i++) {
+        all->entries[ranked[i].index].value = i;
+        vector_push(&tree->sites, all->entries[ranked[i].index].key);
     }
+    for (size_t i = 1; i < tree->outline->builder_count; i++)
+        for (size_t j = 0; j < builders[i].sites.count; j++)
+            builders[i].sites.entries[j].value = all->entries[builders[i].sites.entries[j].value].value;
+    free(ranked);
+}
+
+static void gather_siblings(struct sorter *sorter, const struct outline *outline, uint32_t first)
+{
+    for (uint32_t node = first; node; node = outline_node(outline, node)->next_sibling) {
+        const struct outline_block *block = outline->blocks[node >> OUTLINE_BLOCK_BITS];
+        uint32_t site = block->builder->sites.entries[block->sites[node % OUTLINE_BLOCK_SIZE]].value;
+        vector_push(&sorter->links, (struct context_link){site, node});
+    }
+}
+
+static void join_repeat(struct context_tree *tree, uint32_t first, uint32_t repeat)
+{
+    struct outline_node *target = outline_node(tree->outline, first);
+    struct outline_node *source = outline_node(tree->outline, repeat);
+    add_node_figures(target, source);
+    add_count(&target->calls, source->calls);
+    target->was_inlined |= source->was_inlined;
+    uint32_t *end = &source->first_child;
+    while (*end)
+        end = &outline_node(tree->outline, *end)->next_sibling;
+    *end = target->first_child;
+    target->first_child = source->first_child;
+    tree->fates[repeat] = first;
+}
+
+// Settles the siblings that were gathered from `first` on, and returns how many are left.
+static uint32_t settle_siblings(struct context_tree *tree, struct sorter *sorter, size_t first, bool caller_has_record)
+{
+    struct context_link *links = sorter->links.items + first;
+    size_t count = sorter->links.count - first;
     sort_links(links, count);
-    for (size_t i = 0; i < count; i++) {
-        contexts[i] = new_context(caller, &callees[links[i].context - contexts]);
-        links[i].context = &contexts[i];
+    uint32_t kept = 0;
+    for (size_t i = 0; i < count;) {
+        struct context_link link = links[i];
+        for (i++; i < count && links[i].site == link.site; i++)
+            join_repeat(tree, link.node, links[i].node);
+        links[kept++] = link;
+        struct outline_node *node = outline_node(tree->outline, link.node);
+        node->link_count = 0;
+        if (node->first_child)
+            vector_push(&sorter->parents, link.node);
+        if (!node->has_record)
+            tree->fates[link.node] = FATE_LOST;
+        if (node->has_record || node->first_child)
+            sorter->weights[link.site] =
+                saturating_add(MAX(sorter->weights[link.site], 1),
+                               caller_has_record && node->has_record ? outline_call_weight(node) : 0);
     }
+    sorter->links.count = first + kept;
+    return kept;
 }
 
-static void expand(struct context *caller, struct context *contexts, struct call_weights *weights)
+static struct batch finish_batch(struct tree_builder *builder, struct sorter *sorter)
 {
-    struct record *record = caller->record;
-    place_callees(caller, record->contexts.items, record->contexts.count, contexts, caller->callees.items);
-    for (size_t i = 0; i < record->contexts.count; i++) {
-        struct name_pair names = {caller->name_id, contexts[i].name_id};
-        uint64_t *weight = map_value(&weights->by_names, &names);
-        if (!record->is_placeholder && !contexts[i].record->is_placeholder)
-            add_count(weight, call_weight(record, contexts[i].path.call_site, contexts[i].record));
-    }
-    record->contexts.count = 0;
-    caller->record = record->is_placeholder ? NULL : record;
+    uint32_t count = (uint32_t)sorter->links.count;
+    struct batch batch = {
+        .first_link = (builder->link_count += count) - count,
+        .link_count = count,
+        .parents = arena_copy(&sorter->arena, sorter->parents.items, sorter->parents.count * sizeof(uint32_t)),
+        .parent_count = sorter->parents.count,
+    };
+    memcpy(builder->tree->links.items + batch.first_link, sorter->links.items, count * sizeof *sorter->links.items);
+    sorter->links.count = sorter->parents.count = 0;
+    return batch;
 }
 
-static struct level top_level(struct context_tree *tree)
+static struct batch settle_children(struct tree_builder *builder, const uint32_t *parents, size_t count)
 {
-    size_t count = tree->profile->functions.count;
-    struct callee *functions = allocate(struct callee, count);
+    const struct outline *outline = builder->tree->outline;
+    struct sorter *sorter = &builder->sorters[omp_get_thread_num()];
     for (size_t i = 0; i < count; i++)
-        functions[i] = (struct callee){.name = tree->profile->functions.entries[i].key,
-                                       .record = tree->profile->functions.entries[i].value};
-    struct level level = {arena_array(&tree->arena, struct context, count), count};
-    place_callees(NULL, functions, count, level.contexts, arena_array(&tree->arena, struct context_link, count));
-    free(functions);
-    return level;
-}
-
-static struct level level_below(struct tree_builder *builder, struct level callers)
-{
-    struct level level = {0};
-    for (size_t i = 0; i < callers.count; i++)
-        level.count += callers.contexts[i].callees.count;
-    level.contexts = arena_array(&builder->tree->arena, struct context, level.count);
-    struct context_link *links = arena_array(&builder->tree->arena, struct context_link, level.count);
-    for (size_t i = 0, first = 0; i < callers.count; first += callers.contexts[i++].callees.count) {
-        callers.contexts[i].callees.items = links + first;
-        callers.contexts[i].callees.capacity = callers.contexts[i].callees.count;
+        __builtin_prefetch(outline_node(outline, parents[i]));
+    for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCHED_PARENTS < count) {
+            uint32_t child = outline_node(outline, parents[i + PREFETCHED_PARENTS])->first_child;
+            __builtin_prefetch(outline_node(outline, child));
+            __builtin_prefetch(&outline->blocks[child >> OUTLINE_BLOCK_BITS]->sites[child % OUTLINE_BLOCK_SIZE]);
+        }
+        struct outline_node *parent = outline_node(outline, parents[i]);
+        size_t first = sorter->links.count;
+        gather_siblings(sorter, outline, parent->first_child);
+        parent->link_count = settle_siblings(builder->tree, sorter, first, parent->has_record);
     }
-#pragma omp parallel for schedule(dynamic, 128) num_threads(builder->threads) if (callers.count > PARALLEL_LEVEL)
-    for (size_t i = 0; i < callers.count; i++)
-        expand(&callers.contexts[i], level.contexts + (callers.contexts[i].callees.items - links),
-               &builder->weights[omp_get_thread_num()]);
-    return level;
+    struct batch batch = finish_batch(builder, sorter);
+    for (uint32_t i = 0, link = batch.first_link; i < count; link += outline_node(outline, parents[i++])->link_count)
+        outline_node(outline, parents[i])->first_link = link;
+    return batch;
 }
 
-// Returns the number of each name's function, by the name's id.
-static uint32_t *list_functions(struct tree_builder *builder)
+static void settle_all_depths(struct tree_builder *builder)
+{
+    const struct outline *outline = builder->tree->outline;
+    vector_reserve(&builder->sorters->links, 1);
+    for (size_t i = 0; i < outline->builder_count; i++)
+        gather_siblings(builder->sorters, outline, outline->builders[i].first_top_node);
+    settle_siblings(builder->tree, builder->sorters, 0, false);
+    vector_push(&builder->batches, finish_batch(builder, builder->sorters));
+
+    node_vector parents = {0};
+    for (size_t done = 0; done < builder->batches.count;) {
+        for (parents.count = 0; done < builder->batches.count; done++)
+            vector_append(&parents, builder->batches.items[done].parents, builder->batches.items[done].parent_count);
+        size_t count = (parents.count + BATCH_PARENTS - 1) / BATCH_PARENTS;
+        struct batch *batches = vector_extend(&builder->batches, count);
+#pragma omp parallel for schedule(dynamic) num_threads(builder->threads) if (count > 1)
+        for (size_t i = 0; i < count; i++)
+            batches[i] = settle_children(builder, parents.items + i * BATCH_PARENTS,
+                                         MIN(parents.count - i * BATCH_PARENTS, BATCH_PARENTS));
+    }
+    vector_free(&parents);
+}
+
+// Returns the function that each site leads to, if the site has contexts.
+static uint32_t *list_functions_and_calls(struct tree_builder *builder)
 {
     struct context_tree *tree = builder->tree;
-    uint32_t *numbers = allocate_zeroed(uint32_t, name_pool_size(tree->profile->names));
-    for (size_t depth = 0; depth < builder->levels.count; depth++) {
-        struct level level = builder->levels.items[depth];
-        for (struct context *context = level.contexts; context < level.contexts + level.count; context++)
-            if (!numbers[context->name_id]++)
-                vector_push(&tree->functions, (struct tree_function){.name = context->path.name});
-    }
+    uint64_t *weights = builder->sorters[0].weights;
+    for (int thread = 1; thread < builder->threads; thread++)
+        for (size_t i = 0; i < tree->sites.count; i++)
+            if (builder->sorters[thread].weights[i])
+                weights[i] = saturating_add(MAX(weights[i], 1), builder->sorters[thread].weights[i] - 1);
+    MAP(const struct name *, uint32_t) numbers = {0};
+    for (size_t i = 0; i < tree->sites.count; i++)
+        if (weights[i] && map_insert(&numbers, &tree->sites.items[i].callee) == tree->functions.count)
+            vector_push(&tree->functions, (struct tree_function){.name = tree->sites.items[i].callee});
     sort_functions(tree->functions.items, tree->functions.count);
-    for (uint32_t i = 0; i < tree->functions.count; i++) {
-        struct tree_function *function = &tree->functions.items[i];
-        function->contexts = arena_array(&tree->arena, struct context *, numbers[function->name->id]);
-        numbers[function->name->id] = i;
+    for (uint32_t i = 0; i < tree->functions.count; i++)
+        *map_value(&numbers, &tree->functions.items[i].name) = i;
+    uint32_t *callees = allocate_zeroed(uint32_t, tree->sites.count);
+    for (size_t i = 0; i < tree->sites.count; i++) {
+        const struct outline_site *site = &tree->sites.items[i];
+        if (weights[i])
+            callees[i] = *map_value(&numbers, &site->callee);
+        if (weights[i] && site->caller)
+            vector_push(&tree->calls,
+                        (struct call_edge){*map_value(&numbers, &site->caller), callees[i], weights[i] - 1});
     }
-    for (size_t depth = 0; depth < builder->levels.count; depth++) {
-        struct level level = builder->levels.items[depth];
-        for (struct context *context = level.contexts; context < level.contexts + level.count; context++) {
-            struct tree_function *function = &tree->functions.items[numbers[context->name_id]];
-            if (depth == 0)
-                function->base = context;
-            else if (context->record)
-                function->contexts[function->context_count++] = context;
+    map_free(&numbers);
+    return callees;
+}
+
+// A counting sort of the links by function. Each thread takes a run of batches, and has its own row of `counts`.
+static void list_contexts(struct tree_builder *builder, const uint32_t *callees)
+{
+    struct context_tree *tree = builder->tree;
+    size_t function_count = tree->functions.count;
+    uint32_t *counts = allocate_zeroed(uint32_t, function_count *(size_t)builder->threads);
+    tree->contexts = allocate(uint32_t, tree->links.count);
+#pragma omp parallel num_threads(builder->threads) if (builder -> batches.count > BATCH_PARENTS)
+    for (int is_filling = 0; is_filling <= 1; is_filling++) {
+        uint32_t *own = counts + function_count * (size_t)omp_get_thread_num();
+#pragma omp for schedule(static)
+        for (size_t i = 1; i < builder->batches.count; i++) {
+            const struct context_link *link = tree->links.items + builder->batches.items[i].first_link;
+            for (const struct context_link *end = link + builder->batches.items[i].link_count; link < end; link++) {
+                if (tree->fates[link->node] == FATE_LOST)
+                    continue;
+                uint32_t position = own[callees[link->site]]++;
+                if (is_filling)
+                    tree->contexts[position] = link->node;
+            }
+        }
+#pragma omp single
+        for (uint32_t i = 0, position = 0; i < function_count && !is_filling; i++) {
+            tree->functions.items[i].first = position;
+            for (uint32_t *count = counts + i; count < counts + function_count * (size_t)builder->threads;
+                 count += function_count) {
+                position += *count;
+                *count = position - *count;
+            }
+            tree->functions.items[i].context_count = position - tree->functions.items[i].first;
         }
     }
-    return numbers;
+    free(counts);
 }
 
-struct context_tree context_tree_open(struct profile *profile, int threads)
+struct context_tree context_tree_open(struct outline *outline, struct profile *profile, int threads)
 {
-    struct context_tree tree = {.profile = profile};
-    struct call_weights weights[threads];
-    memset(weights, 0, sizeof weights);
-    struct tree_builder builder = {.tree = &tree, .threads = threads, .weights = weights};
-    for (struct level level = top_level(&tree); level.count; level = level_below(&builder, level))
-        vector_push(&builder.levels, level);
-    uint32_t *numbers = list_functions(&builder);
-    for (struct call_weights *own = weights; own < weights + threads; own++) {
-        for (size_t i = 0; i < own->by_names.count; i++) {
-            struct name_pair names = own->by_names.entries[i].key;
-            vector_push(&tree.calls, (struct call_edge){numbers[names.caller], numbers[names.callee],
-                                                        own->by_names.entries[i].value});
-        }
-        map_free(&own->by_names);
-    }
-    free(numbers);
-    vector_free(&builder.levels);
-    return tree;
-}
-
-static size_t link_position(const struct context *caller, uint64_t order)
-{
-    PARTITION_POINT(position, caller->callees.count, caller->callees.items[position].order < order);
-    return position;
-}
-
-static void merge_records(struct context_tree *tree, struct context *target, struct context *source)
-{
-    if (!source->record)
-        return;
-    if (!target->record) {
-        target->record = source->record;
-        source->heir = target;
-        return;
-    }
-    struct record_sum sum = {.arena = &tree->profile->arena, .weight = 1};
-    record_add(&sum, target->record, source->record);
-    target->record->attributes |= source->record->attributes & ATTRIBUTE_SHOULD_BE_INLINED;
-    source->is_merged = true;
-}
-
-// Each context is merged at most once and a move takes no walk, so all promotions together take linear time.
-static void merge_contexts(struct context_tree *tree, struct context *target, struct context *source)
-{
-    merge_records(tree, target, source);
-    for (size_t i = 0; i < source->callees.count; i++) {
-        struct context_link link = source->callees.items[i];
-        if (!link_holds(&link))
-            continue;
-        size_t position = link_position(target, link.order);
-        bool has_place = position < target->callees.count && target->callees.items[position].order == link.order;
-        if (has_place && link_holds(&target->callees.items[position])) {
-            merge_contexts(tree, target->callees.items[position].context, link.context);
-            // In a recursion the source lies below the target, so that merge may have given it more callees.
-            while (source->callees.items[i].order != link.order)
-                i++;
-            continue;
-        }
-        link.context->path.caller = &target->path;
-        if (has_place)
-            target->callees.items[position] = link;
-        else
-            list_insert(&tree->arena, &target->callees, position, link);
-    }
-    source->callees.count = 0;
-}
-
-void context_tree_promote(struct context_tree *tree, struct tree_function *function)
-{
-    for (size_t i = 0; i < function->context_count; i++) {
-        struct context *context = function->contexts[i];
-        while (context->heir)
-            context = context->heir;
-        if (context->is_inlined || context->is_merged || context == function->base)
-            continue;
-        if (function->base)
-            merge_contexts(tree, function->base, context);
-        else
-            function->base = context;
-        context->path.caller = NULL;
-    }
-}
-
-static void restore_inlined(struct arena *arena, const struct context *caller)
-{
-    callee_list *list = &caller->record->contexts;
-    for (size_t i = 0; i < caller->callees.count; i++) {
-        const struct context *callee = caller->callees.items[i].context;
-        if (!callee->is_inlined)
-            continue;
-        size_t end = list->count;
-        list_insert(arena, list, end, (struct callee){callee->path.call_site, callee->path.name, callee->record});
-        restore_inlined(arena, callee);
-    }
-    callees_sort(list->items, list->count);
-}
-
-void context_tree_close(struct context_tree *tree, int threads)
-{
-    struct profile *profile = tree->profile;
+    size_t node_limit = (size_t)outline->block_count * OUTLINE_BLOCK_SIZE;
+    struct context_tree tree = {.outline = outline, .profile = profile, .fates = allocate_zeroed(uint32_t, node_limit)};
     map_clear(&profile->functions);
-    for (size_t i = 0; i < tree->functions.count; i++) {
-        struct tree_function *function = &tree->functions.items[i];
-        if (function->base && function->base->record)
-            *map_value(&profile->functions, &function->name) = function->base->record;
+    number_sites(&tree);
+    // Lists that grow move to the end. What is not used is never touched.
+    vector_reserve(&tree.links, 2 * node_limit);
+    struct sorter sorters[threads];
+    for (int i = 0; i < threads; i++)
+        sorters[i] = (struct sorter){.weights = allocate_zeroed(uint64_t, tree.sites.count)};
+    struct tree_builder builder = {.tree = &tree, .threads = threads, .sorters = sorters};
+    settle_all_depths(&builder);
+    tree.links.count = builder.link_count;
+
+    uint32_t *callees = list_functions_and_calls(&builder);
+    for (size_t i = 0; i < builder.batches.items[0].link_count; i++)
+        if (sorters[0].weights[tree.links.items[i].site])
+            tree.functions.items[callees[tree.links.items[i].site]].base = tree.links.items[i].node;
+    list_contexts(&builder, callees);
+    free(callees);
+    vector_free(&builder.batches);
+    for (int i = 0; i < threads; i++) {
+        arena_free(&sorters[i].arena);
+        vector_free(&sorters[i].links);
+        vector_free(&sorters[i].parents);
+        free(sorters[i].weights);
     }
-#pragma omp parallel num_threads(threads)
-    {
-        struct arena arena = {0};
-#pragma omp for schedule(dynamic, 16) nowait
-        for (size_t i = 0; i < tree->functions.count; i++)
-            if (tree->functions.items[i].base && tree->functions.items[i].base->record)
-                restore_inlined(&arena, tree->functions.items[i].base);
-#pragma omp critical(context_tree)
-        arena_adopt(&profile->arena, &arena);
-    }
-    vector_free(&tree->functions);
-    vector_free(&tree->calls);
-    arena_free(&tree->arena);
+    return tree;
 }

@@ -1,51 +1,58 @@
-// A profile's contexts in the form that the pre-inliner works on: it can move any of them, with all that it calls,
-// to the top level.
+// An outline in the form that the pre-inliner works on: it can move any context, with all that it calls, to the top
+// level. Sites are numbered in the order of siblings, and functions in the order of their names.
 #pragma once
 
 #include "stages/refine/call_graph.h"
-#include "stages/refine/code_sizes.h"
+#include "stages/refine/outline.h"
 
+// A node's links are sorted by site. One to a promoted node no longer counts: leaving it spares a search.
 struct context_link {
-    uint64_t order; // As sibling_order gives it.
-    struct context *context;
-};
-
-struct context {
-    struct call_path path;
-    struct record *record;             // Null for a placeholder.
-    LIST(struct context_link) callees; // Sorted; check each with link_holds.
-    struct context *heir;              // The placeholder that took this one's record.
-    uint32_t name_id;
-    bool is_inlined, is_merged;
+    uint32_t site, node;
 };
 
 struct tree_function {
     const struct name *name;
-    struct context *base;      // The context without callers, or null.
-    struct context **contexts; // Those that had a caller and a record at first, breadth first.
-    size_t context_count;
+    uint32_t base;                 // The context without callers; zero if there is none.
+    uint32_t first, context_count; // In `contexts`.
 };
+
+// What became of a node's samples. Any other fate is the number of the node that they were added to.
+enum {
+    FATE_OPEN = 0,
+    FATE_LOST = 1 << 30, // Or it never had any.
+    FATE_KEPT,           // Plus the index of their record.
+};
+// With the number of a placeholder: that took the record over, and its place in the function's list.
+#define FATE_INHERITED (UINT32_C(1) << 31)
 
 struct context_tree {
+    struct outline *outline;
     struct profile *profile;
-    VECTOR(struct tree_function) functions; // By name.
-    call_edges calls;                       // Between `functions`; not settled.
-    struct arena arena;
+    VECTOR(struct outline_site) sites;
+    VECTOR(struct context_link) links;
+    VECTOR(struct tree_function) functions;
+    uint32_t *contexts; // For each function, those that had a caller and a record at first, breadth first.
+    call_edges calls;   // Not settled.
+    uint32_t *fates;    // By node.
+    struct placement placement;
 };
 
-// The profile is not valid again until context_tree_close.
-struct context_tree context_tree_open(struct profile *profile, int threads);
-// Leaves the profile with the top level and the contexts that are marked as inlined.
+// Empties the profile's top level, to make room for the contexts that are kept.
+struct context_tree context_tree_open(struct outline *outline, struct profile *profile, int threads);
+
+// Adds each of the function's contexts that is not kept to its base.
+void context_tree_promote(struct context_tree *tree, struct tree_function *function);
+// Puts a node's record into the profile: as a context of `caller` at `site`, or at the top level if that is null.
+struct record *context_tree_keep(struct context_tree *tree, uint32_t node, struct record *caller,
+                                 const struct outline_site *site);
+// Completes the kept records, and frees the tree.
 void context_tree_close(struct context_tree *tree, int threads);
 
-// Adds each of the function's contexts that is not inlined to its base.
-void context_tree_promote(struct context_tree *tree, struct tree_function *function);
-
-// A link outlasts the promotion of its context, which spares the search for it.
-static inline bool link_holds(const struct context_link *link)
+// All but the calls, which belong to the caller, and `was_inlined`.
+static inline void add_node_figures(struct outline_node *target, const struct outline_node *source)
 {
-    return link->context->path.caller != NULL;
+    outline_add_entries(target, source->witness, source->entries);
+    target->has_record |= source->has_record;
+    target->has_samples |= source->has_samples;
+    target->should_be_inlined |= source->should_be_inlined;
 }
-
-// How often the caller's record makes the call to the callee's.
-uint64_t call_weight(const struct record *caller, struct location call_site, const struct record *callee);

@@ -2,8 +2,14 @@
 
 #include "stages/refine/context_tree.h"
 
+struct kept_context {
+    struct call_path path;
+    struct record *record;
+};
+
 struct candidate {
-    struct context *context;
+    const struct kept_context *caller;
+    struct context_link link;
     uint64_t weight, guid;
     uint32_t size;
 };
@@ -12,7 +18,9 @@ struct preinliner {
     const struct preinliner_options *options;
     const struct code_sizes *sizes;
     struct call_heat heat;
+    struct context_tree tree;
     VECTOR(struct candidate) heap;
+    struct arena kept_contexts;
 };
 
 static bool is_worse(const struct candidate *left, const struct candidate *right)
@@ -47,34 +55,45 @@ static struct candidate take_best(struct preinliner *preinliner)
     return best;
 }
 
-static uint32_t size_of(const struct preinliner *preinliner, const struct context *context)
+static uint32_t size_of(const struct preinliner *preinliner, uint32_t node, const struct call_path *path)
 {
-    return preinliner->options->uses_code_sizes ? code_size_in(preinliner->sizes, &context->path)
-                                                : context->record->lines.count;
+    return preinliner->options->uses_code_sizes ? code_size_in(preinliner->sizes, path)
+                                                : preinliner->tree.outline->records.items[node]->lines.count;
 }
 
-static void offer_callees(struct preinliner *preinliner, const struct context *caller)
+static struct call_path path_through(const struct kept_context *caller, const struct outline_site *site)
 {
-    for (size_t i = 0; i < caller->callees.count; i++) {
-        struct context *callee = caller->callees.items[i].context;
-        if (!link_holds(&caller->callees.items[i]) || !callee->record)
+    return (struct call_path){caller ? &caller->path : NULL, site->callee, site->location};
+}
+
+// Keeps a context, and makes candidates of its callees.
+static const struct kept_context *keep(struct preinliner *preinliner, uint32_t node, const struct kept_context *caller,
+                                       const struct outline_site *site)
+{
+    struct context_tree *tree = &preinliner->tree;
+    struct kept_context *kept = arena_array(&preinliner->kept_contexts, struct kept_context, 1);
+    *kept = (struct kept_context){path_through(caller, site),
+                                  context_tree_keep(tree, node, caller ? caller->record : NULL, site)};
+    const struct outline_node *figures = outline_node(tree->outline, node);
+    for (size_t i = 0; i < figures->link_count; i++) {
+        struct context_link link = tree->links.items[figures->first_link + i];
+        const struct outline_node *callee = outline_node(tree->outline, link.node);
+        if (callee->is_promoted || !callee->has_record)
             continue;
-        struct candidate candidate = {
-            .context = callee,
-            .weight = call_weight(caller->record, callee->path.call_site, callee->record),
-            .guid = callee->path.name->guid,
-            .size = size_of(preinliner, callee),
-        };
+        struct call_path path = path_through(kept, &tree->sites.items[link.site]);
+        struct candidate candidate = {kept, link, outline_call_weight(callee), path.name->guid,
+                                      size_of(preinliner, link.node, &path)};
         vector_push(&preinliner->heap, candidate);
         heap_rise(preinliner->heap.items, preinliner->heap.count - 1, candidate);
     }
+    return kept;
 }
 
 // The size that a hot call may have grows with its weight. Like llvm-profgen's, it wraps at 32 bits.
 static bool is_worth_inlining(const struct preinliner *preinliner, const struct candidate *candidate)
 {
     const struct preinliner_options *options = preinliner->options;
-    bool was_inlined = candidate->context->record->attributes & ATTRIBUTE_WAS_INLINED;
+    bool was_inlined = outline_node(preinliner->tree.outline, candidate->link.node)->was_inlined;
     if (options->replays)
         return was_inlined;
     if (candidate->weight <= preinliner->heat.cold)
@@ -89,40 +108,43 @@ static bool is_worth_inlining(const struct preinliner *preinliner, const struct 
     return candidate->size < threshold;
 }
 
-static void inline_into(struct preinliner *preinliner, const struct context *function)
+static void inline_into(struct preinliner *preinliner, const struct tree_function *function)
 {
     const struct preinliner_options *options = preinliner->options;
-    uint32_t size = size_of(preinliner, function);
+    preinliner->heap.count = 0;
+    const struct kept_context *base =
+        keep(preinliner, function->base, NULL, &(struct outline_site){.callee = function->name});
+    uint32_t size = size_of(preinliner, function->base, &base->path);
     uint32_t limit = MIN(size * (uint32_t)options->growth_limit, (uint32_t)options->max_size_limit);
     limit = MAX(limit, (uint32_t)options->min_size_limit);
-    preinliner->heap.count = 0;
-    offer_callees(preinliner, function);
     while (preinliner->heap.count && size < limit) {
         struct candidate candidate = take_best(preinliner);
         if (!is_worth_inlining(preinliner, &candidate))
             continue;
-        candidate.context->is_inlined = true;
-        candidate.context->record->attributes |= ATTRIBUTE_SHOULD_BE_INLINED;
         size += candidate.size;
-        offer_callees(preinliner, candidate.context);
+        keep(preinliner, candidate.link.node, candidate.caller, &preinliner->tree.sites.items[candidate.link.site]);
     }
 }
 
-void preinline(struct profile *profile, const struct preinliner_options *options, const struct code_sizes *sizes,
-               struct call_heat heat, int threads)
+void preinline(struct profile *profile, struct outline *outline, const struct preinliner_options *options,
+               const struct code_sizes *sizes, struct call_heat heat, int threads)
 {
-    struct preinliner preinliner = {.options = options, .sizes = sizes, .heat = heat};
-    struct context_tree tree = context_tree_open(profile, threads);
-    call_edges_settle(&tree.calls, heat.cold);
-    uint32_t *order = top_down_order(&tree.calls, (uint32_t)tree.functions.count, options->sorts_cycles);
-    for (size_t i = 0; i < tree.functions.count; i++) {
-        struct tree_function *function = &tree.functions.items[order[i]];
-        context_tree_promote(&tree, function);
-        if (function->base && function->base->record)
-            inline_into(&preinliner, function->base);
+    struct outline *own_outline = outline ? NULL : outline_of_profile(profile);
+    struct preinliner preinliner = {options, sizes, heat,
+                                    .tree = context_tree_open(outline ? outline : own_outline, profile, threads)};
+    struct context_tree *tree = &preinliner.tree;
+    call_edges_settle(&tree->calls, heat.cold);
+    uint32_t *order = top_down_order(&tree->calls, (uint32_t)tree->functions.count, options->sorts_cycles);
+    for (size_t i = 0; i < tree->functions.count; i++) {
+        struct tree_function *function = &tree->functions.items[order[i]];
+        context_tree_promote(tree, function);
+        if (function->base && outline_node(tree->outline, function->base)->has_record)
+            inline_into(&preinliner, function);
     }
-    context_tree_close(&tree, threads);
-    profile->traits.is_preinlined = true;
     free(order);
     vector_free(&preinliner.heap);
+    arena_free(&preinliner.kept_contexts);
+    context_tree_close(tree, threads);
+    outline_destroy(own_outline);
+    profile->traits.is_preinlined = true;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "stages/refine/code_sizes.h"
+#include "stages/refine/outline.h"
 
 struct preinliner_options {
     bool uses_code_sizes; // Else a function's size is its number of lines.
@@ -18,6 +19,6 @@ struct call_heat {
     uint64_t cold, top;
 };
 
-// `sizes` may be null unless the options use it.
-void preinline(struct profile *profile, const struct preinliner_options *options, const struct code_sizes *sizes,
-               struct call_heat heat, int threads);
+// If there is an outline, it has the contexts, and the options must use code sizes. `sizes` may be null if they do not.
+void preinline(struct profile *profile, struct outline *outline, const struct preinliner_options *options,
+               const struct code_sizes *sizes, struct call_heat heat, int threads);

@@ -77,7 +77,7 @@ static bool run_preinliner(struct profile *profile, const struct refine_options 
     bool is_sound = !sizes || program_check(code->program, error);
     struct call_heat heat = {threshold_count(summary, &options->cold), summary_count_at(summary, TOP_CUTOFF)};
     if (is_sound)
-        preinline(profile, &options->preinliner, sizes, heat, threads);
+        preinline(profile, code->outline, &options->preinliner, sizes, heat, threads);
     code_sizes_destroy(sizes);
     return is_sound;
 }

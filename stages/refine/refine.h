@@ -36,6 +36,12 @@ struct refine_options {
     bool shows_density;
 };
 
+// Whether an outline of the contexts will do in place of their records.
+static inline bool refine_takes_outline(const struct refine_options *options)
+{
+    return options->preinlines && options->preinliner.uses_code_sizes;
+}
+
 // `code` is read only to pre-inline a profile with contexts.
 bool refine_profile(struct profile *profile, const struct refine_options *options, const struct profiled_code *code,
                     int threads, struct density *density, struct error *error);

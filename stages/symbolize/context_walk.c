@@ -162,11 +162,7 @@ static struct record *next_record(struct context_walk *walk, const struct name *
 
 struct record *context_record(struct context_walk *walk, struct frames context, const struct name *name)
 {
-    // The leaf takes one more level, and so may what it calls.
-    if (context.count + 2 > PROFILE_MAX_DEPTH) {
-        walk->met_too_deep = true;
-        context.count = 0;
-    }
+    context = within_depth_limit(walk, context);
     size_t common = common_frames(context, (struct frames){walk->record_sites.items, walk->record_sites.count});
     walk->callers.count = walk->record_sites.count = common;
     for (size_t i = common; i < context.count; i++) {

@@ -61,6 +61,14 @@ struct frames probe_context(struct context_walk *walk, const struct probe_frame 
 // False if the code, or a call on the way to it, has no debug info.
 bool line_context(struct context_walk *walk, const struct inline_frame *frame, struct frames *context);
 
+// A context that is too deep becomes empty, and fails the walk. The leaf takes one more level, as may what it calls.
+static inline struct frames within_depth_limit(struct context_walk *walk, struct frames context)
+{
+    bool is_too_deep = context.count + 2 > PROFILE_MAX_DEPTH;
+    walk->met_too_deep |= is_too_deep;
+    return (struct frames){context.keys, is_too_deep ? 0 : context.count};
+}
+
 // Finds or adds the record of `name` in a context. Its caller's is then the last of `walk->callers`, if there is one.
 struct record *context_record(struct context_walk *walk, struct frames context, const struct name *name);
 

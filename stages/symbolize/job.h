@@ -61,7 +61,8 @@ bool find_sampled_code(struct symbolize_job *job, struct sampled_code *code, str
 
 // Each fills the empty profile.
 void make_flat_profile(const struct symbolize_job *job, struct profile *profile);
-bool make_probe_contexts(const struct symbolize_job *job, struct profile *profile, struct error *error);
+bool make_probe_contexts(const struct symbolize_job *job, struct profile *profile, struct outline **outline,
+                         struct error *error);
 bool make_line_contexts(const struct symbolize_job *job, struct profile *profile, struct error *error);
 
 // A line ran at least as often as it called. Only the record's own lines change.

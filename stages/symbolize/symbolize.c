@@ -73,7 +73,8 @@ bool symbolize(struct program *program, const struct chosen_counts *chosen, cons
     profile->traits.has_probes = job.probes != NULL;
     profile->traits.has_flow_sensitive_discriminators = job.is_flow_sensitive;
     if (done && chosen->use.has_contexts)
-        done = job.probes ? make_probe_contexts(&job, profile, error) : make_line_contexts(&job, profile, error);
+        done = job.probes ? make_probe_contexts(&job, profile, &code->outline, error)
+                          : make_line_contexts(&job, profile, error);
     else if (done)
         make_flat_profile(&job, profile);
     job_free(&job);

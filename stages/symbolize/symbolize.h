@@ -4,6 +4,7 @@
 #include "formats/counts/text_counts.h"
 #include "formats/sample/profile.h"
 #include "stages/program/probes.h"
+#include "stages/refine/outline.h"
 
 // Negative limits are none.
 struct symbolize_options {
@@ -14,6 +15,7 @@ struct symbolize_options {
     bool fills_all_functions;
     bool updates_totals;
     bool forces_flow_sensitive; // Keep discriminators whole, although the binary does not say to.
+    bool may_outline;           // The contexts are bound for the pre-inliner.
 };
 
 // The counts that a profile is made from.
@@ -29,6 +31,7 @@ struct sampled_code {
     VECTOR(const struct function *) functions;
     const struct probe_table *probes; // Null with lines.
     double coverage;                  // The share of the executed bytes that a profile can describe.
+    struct outline *outline; // If not null, it has the contexts, and the profile only their sum for each function.
 };
 
 // Each fills a zeroed `code`, which must be freed even after a failure. The first needs an empty profile.
