@@ -39,14 +39,19 @@ static inline void buffer_put_u64(struct buffer *buffer, uint64_t value)
     buffer_put(buffer, &value, sizeof value);
 }
 
-static inline void buffer_put_uleb(struct buffer *buffer, uint64_t value)
+// Needs room for LEB_LONGEST bytes, and returns the end of those that it took.
+static inline uint8_t *write_uleb(uint8_t *at, uint64_t value)
 {
-    vector_reserve(buffer, LEB_LONGEST);
-    uint8_t *at = buffer->items + buffer->count;
     for (; value >= LEB_MORE; value >>= LEB_BITS)
         *at++ = (uint8_t)(value | LEB_MORE);
     *at++ = (uint8_t)value;
-    buffer->count = (size_t)(at - buffer->items);
+    return at;
+}
+
+static inline void buffer_put_uleb(struct buffer *buffer, uint64_t value)
+{
+    vector_reserve(buffer, LEB_LONGEST);
+    buffer->count = (size_t)(write_uleb(buffer->items + buffer->count, value) - buffer->items);
 }
 
 // Without the terminating NUL.

@@ -7,10 +7,14 @@
 // Neighbours share most of their contexts, so a thread takes many at a time.
 enum { CHUNKS_PER_THREAD = 32, FEWEST_CHUNK_STACKS = 64 };
 
+uint32_t site_key(struct context_walk *walk, struct call_site site)
+{
+    return map_insert(&walk->sites, &site);
+}
+
 static void add_site(struct context_walk *walk, const struct name *caller, struct location location)
 {
-    uint64_t key = map_insert(&walk->sites, (&(struct call_site){caller, location}));
-    vector_push(&walk->run_sites, key);
+    vector_push(&walk->run_sites, site_key(walk, (struct call_site){caller, location}));
 }
 
 static void add_gap(const struct context_walk *walk, struct site_run *run)
@@ -133,7 +137,7 @@ static struct frames fold_with_inliners(struct context_walk *walk, const void *i
     return frame_stack_fold(&walk->frames, first, options->recursion_limit, options->context_depth);
 }
 
-struct frames probe_context(struct context_walk *walk, const struct probe_frame *frame, const struct function *function)
+static inline void expand_last_call(struct context_walk *walk, const struct function *function)
 {
     if (walk->tail_graph && walk->calls.count &&
         (walk->expansions.count < walk->calls.count || walk->leaf_function != function)) {
@@ -141,7 +145,19 @@ struct frames probe_context(struct context_walk *walk, const struct probe_frame 
         walk->leaf_function = function;
         expand_next_call(walk, function);
     }
+}
+
+struct frames probe_context(struct context_walk *walk, const struct probe_frame *frame, const struct function *function)
+{
+    expand_last_call(walk, function);
     return fold_with_inliners(walk, frame->caller ? frame : NULL);
+}
+
+bool may_pass_site(struct context_walk *walk, const struct function *function, uint32_t key)
+{
+    expand_last_call(walk, function);
+    return_to_calls(walk);
+    return frame_stack_may_hold(&walk->frames, key);
 }
 
 bool line_context(struct context_walk *walk, const struct inline_frame *frame, struct frames *context)
@@ -233,5 +249,5 @@ bool visit_stacks(const struct symbolize_job *job, const struct stack_visitor *v
     tail_graph_destroy(graph);
     return !met_too_deep ||
            fail(error, "%s: a calling context is more than %d frames deep; pass --csprof-max-context-depth",
-                program_facts(job->program)->path, PROFILE_MAX_DEPTH - 2);
+                program_facts(job->program)->path, MOST_CONTEXT_SITES);
 }

@@ -58,13 +58,20 @@ void context_walk_free(struct context_walk *walk);
 // The call sites that lead to some code under the entered stack, folded and trimmed. Good until the next of these.
 struct frames probe_context(struct context_walk *walk, const struct probe_frame *frame,
                             const struct function *function);
+// The key of a site in the walk's contexts.
+uint32_t site_key(struct context_walk *walk, struct call_site site);
+// Whether the calls of the entered stack, on their way to `function`, may pass a site. If not, nothing folds there.
+bool may_pass_site(struct context_walk *walk, const struct function *function, uint32_t key);
 // False if the code, or a call on the way to it, has no debug info.
 bool line_context(struct context_walk *walk, const struct inline_frame *frame, struct frames *context);
 
-// A context that is too deep becomes empty, and fails the walk. The leaf takes one more level, as may what it calls.
+// The leaf takes one more level, as may what it calls.
+enum { MOST_CONTEXT_SITES = PROFILE_MAX_DEPTH - 2 };
+
+// A context that is too deep becomes empty, and fails the walk.
 static inline struct frames within_depth_limit(struct context_walk *walk, struct frames context)
 {
-    bool is_too_deep = context.count + 2 > PROFILE_MAX_DEPTH;
+    bool is_too_deep = context.count > MOST_CONTEXT_SITES;
     walk->met_too_deep |= is_too_deep;
     return (struct frames){context.keys, is_too_deep ? 0 : context.count};
 }

@@ -1,7 +1,5 @@
 #include "stages/symbolize/folding.h"
 
-#include <stdbool.h>
-
 static bool ends_in_repeat(const uint64_t *keys, size_t count)
 {
     const uint64_t *end = keys + count;
@@ -15,7 +13,8 @@ void frame_stack_push(struct frame_stack *stack, uint64_t key)
 {
     bool was_plain = stack->plain_count == stack->keys.count;
     vector_push(&stack->keys, key);
-    if (was_plain && !ends_in_repeat(stack->keys.items, stack->keys.count))
+    bool is_new = stack->bucket_counts[frame_bucket(key)]++ == 0;
+    if (was_plain && (is_new || !ends_in_repeat(stack->keys.items, stack->keys.count)))
         stack->plain_count++;
 }
 

@@ -9,13 +9,18 @@ struct probe_work {
     struct probe_store *store; // Null if each context gets its record at once.
 };
 
-// The context of a frame of code under one stack: a record, or a node of the outline.
+// A record, or a node of the outline.
+union probe_context {
+    struct record *record;
+    uint32_t node;
+};
+
+// A frame of code under the last stack that ran it.
 struct probe_visit {
-    union {
-        struct record *record;
-        uint32_t node;
-    };
-    size_t stack_plus_one;
+    union probe_context context, caller;
+    uint32_t found_stack, hit_stack; // Each plus one.
+    uint32_t depth;                  // The sites of its context.
+    uint32_t site_plus_one;          // The walk's key of the call that inlined it, under any stack.
 };
 
 struct probe_counter {
@@ -25,6 +30,7 @@ struct probe_counter {
     uint64_t *slot_counts;           // Zeros between stacks.
     struct probe_visit *visits;
     VECTOR(uint32_t) hit_frames;
+    uint32_t stack_plus_one;
 };
 
 static void *start(struct context_walk *walk, const void *shared)
@@ -48,34 +54,79 @@ static void finish(void *state)
     free(counter);
 }
 
-static struct probe_visit enter_frame(struct probe_counter *counter, const struct probe_frame *frame, size_t stack)
+static void find_from_the_top(struct probe_counter *counter, uint32_t frame)
 {
-    struct frames context = probe_context(counter->walk, frame, counter->plan->frames[frame->id].function);
-    struct probe_visit visit = {.stack_plus_one = stack + 1};
+    struct context_walk *walk = counter->walk;
+    const struct probe_frame *code = &counter->plan->table->frames[frame];
+    struct frames context = within_depth_limit(walk, probe_context(walk, code, counter->plan->frames[frame].function));
+    struct probe_visit *visit = &counter->visits[frame];
+    visit->depth = (uint32_t)context.count;
     if (counter->outliner) {
-        visit.node = outline_frame(counter->outliner, counter->walk, context, frame);
+        visit->context.node = outline_context(counter->outliner, walk, context, code->name, &visit->caller.node);
     } else {
-        visit.record = context_record(counter->walk, context, frame->name);
-        visit.record->attributes |= frame->caller ? ATTRIBUTE_WAS_INLINED : 0;
+        visit->context.record = context_record(walk, context, code->name);
+        visit->caller.record = context.count ? vector_last(&walk->callers) : NULL;
     }
-    counter->visits[frame->id] = visit;
+}
+
+static const struct probe_visit *find_context(struct probe_counter *counter, uint32_t frame);
+
+// Nearly all contexts are inlined code, one step below a context that is known already.
+static inline bool find_below_caller(struct probe_counter *counter, uint32_t frame)
+{
+    const struct frame_layout *layout = &counter->plan->frames[frame];
+    const struct probe_frame *code = &counter->plan->table->frames[frame];
+    struct probe_visit *visit = &counter->visits[frame];
+    struct location location = {layout->call_index, 0};
+    if (!layout->extends_caller)
+        return false;
+    if (!visit->site_plus_one)
+        visit->site_plus_one = site_key(counter->walk, (struct call_site){code->caller->name, location}) + 1;
+    if (may_pass_site(counter->walk, layout->function, visit->site_plus_one - 1))
+        return false;
+    const struct probe_visit *caller = find_context(counter, layout->caller);
+    if (caller->depth >= MOST_CONTEXT_SITES)
+        return false;
+    visit->depth = caller->depth + 1;
+    visit->caller = caller->context;
+    if (counter->outliner)
+        visit->context.node = outline_inlinee(counter->outliner, caller->context.node, frame);
+    else
+        visit->context.record =
+            record_context(&counter->walk->profile.arena, caller->context.record, location, code->name);
+    return true;
+}
+
+static const struct probe_visit *find_context(struct probe_counter *counter, uint32_t frame)
+{
+    struct probe_visit *visit = &counter->visits[frame];
+    if (visit->found_stack != counter->stack_plus_one && !find_below_caller(counter, frame))
+        find_from_the_top(counter, frame);
+    visit->found_stack = counter->stack_plus_one;
     return visit;
 }
 
-static void count_frame(struct probe_counter *counter, const struct probe_frame *frame, size_t stack)
+static struct record *use_record(const struct probe_visit *visit, const struct frame_layout *layout)
 {
-    struct context_walk *walk = counter->walk;
-    struct probe_visit visit = enter_frame(counter, frame, stack);
-    uint64_t *counts = counter->slot_counts + frame->first_probe;
+    visit->context.record->is_placeholder = false;
+    visit->context.record->attributes |= layout->is_inlined ? ATTRIBUTE_WAS_INLINED : 0;
+    return visit->context.record;
+}
+
+static void count_frame(struct probe_counter *counter, uint32_t frame)
+{
+    const struct frame_layout *layout = &counter->plan->frames[frame];
+    const struct probe_visit *visit = find_context(counter, frame);
+    struct arena *arena = &counter->walk->profile.arena;
+    uint64_t *counts = counter->slot_counts + layout->first_slot;
     if (counter->outliner) {
-        outline_frame_lines(counter->outliner, visit.node, frame, counts);
+        outline_frame_lines(counter->outliner, visit->context.node, visit->caller.node, frame, counts);
     } else {
-        add_frame_lines(&walk->profile.arena, visit.record, counter->plan, frame, counts);
-        uint64_t entries = frame_entries(counter->plan, frame, counts);
-        if (entries && frame->caller && walk->callers.count)
-            add_inlined_call(&walk->profile.arena, vector_last(&walk->callers), frame, entries);
+        add_frame_lines(arena, use_record(visit, layout), counter->plan, frame, counts);
+        if (layout->is_called && visit->depth)
+            add_inlined_call(arena, visit->caller.record, counter->plan, frame, counts);
     }
-    memset(counts, 0, counter->plan->frames[frame->id].line_count * sizeof *counts);
+    memset(counts, 0, layout->line_count * sizeof *counts);
 }
 
 static inline bool id_before(const uint32_t *left, const uint32_t *right)
@@ -95,32 +146,32 @@ static void count_ranges(struct probe_counter *counter, const struct pair_counts
         for (uint32_t at = blocks.first; at < blocks.end; at++) {
             struct block_probe block = plan->blocks[at];
             add_count(&counter->slot_counts[block.slot], tally.count);
-            if (counter->visits[block.frame].stack_plus_one != stack + 1) {
-                counter->visits[block.frame].stack_plus_one = stack + 1;
+            if (counter->visits[block.frame].hit_stack != counter->stack_plus_one) {
+                counter->visits[block.frame].hit_stack = counter->stack_plus_one;
                 vector_push(&counter->hit_frames, block.frame);
             }
         }
     }
     // Callers first: then a record mostly gets its lines in one piece.
-    sort_ids(counter->hit_frames.items, counter->hit_frames.count);
+    if (!counter->outliner)
+        sort_ids(counter->hit_frames.items, counter->hit_frames.count);
     for (size_t i = 0; i < counter->hit_frames.count; i++)
-        count_frame(counter, &counter->walk->job->probes->frames[counter->hit_frames.items[i]], stack);
+        count_frame(counter, counter->hit_frames.items[i]);
 }
 
 static void count_branches(struct probe_counter *counter, const struct pair_counts *branches, size_t stack)
 {
     for (size_t i = branches->first_tally[stack]; i < branches->first_tally[stack + 1]; i++) {
         struct tally tally = branches->tallies.items[i];
-        struct probed_call call = counter->plan->calls[tally.pair];
-        if (!call.probe)
+        uint32_t frame = counter->plan->calls[tally.pair].frame;
+        if (frame == NO_CALL)
             continue;
-        struct probe_visit visit = counter->visits[call.probe->frame->id];
-        if (visit.stack_plus_one != stack + 1)
-            visit = enter_frame(counter, call.probe->frame, stack);
+        const struct probe_visit *visit = find_context(counter, frame);
         if (counter->outliner)
-            outline_probed_call(counter->outliner, visit.node, tally.pair, tally.count);
+            outline_probed_call(counter->outliner, visit->context.node, tally.pair, tally.count);
         else
-            add_probed_call(&counter->walk->profile.arena, visit.record, call, tally.count);
+            add_probed_call(&counter->walk->profile.arena, use_record(visit, &counter->plan->frames[frame]),
+                            counter->plan, tally.pair, tally.count);
     }
 }
 
@@ -128,6 +179,7 @@ static void visit(void *state, size_t stack)
 {
     struct probe_counter *counter = state;
     const struct counts *counts = counter->walk->job->chosen->counts;
+    counter->stack_plus_one = (uint32_t)stack + 1;
     count_ranges(counter, &counts->ranges, stack);
     count_branches(counter, &counts->branches, stack);
 }
@@ -140,7 +192,7 @@ bool make_probe_contexts(const struct symbolize_job *job, struct profile *profil
                               job->options->may_outline ? probe_store_create(&plan, job->threads, outline) : NULL};
     bool done = visit_stacks(job, &(struct stack_visitor){start, visit, finish, &work}, profile, error);
     if (done && work.store)
-        probe_store_sum_functions(work.store, profile);
+        sum_probes_by_function(job, &plan, profile);
     arena_free(&plan.arena);
     return done;
 }

@@ -21,12 +21,13 @@ struct probe_outliner {
     _Alignas(64) const struct probe_plan *plan;
     struct outline_builder *builder;
     VECTOR(struct site_memo) memos;
+    uint32_t *subject_sites; // The builder's site of each subject's call, plus one; or zero.
     // The context of the last node that was found, and the nodes on the way to it.
     VECTOR(uint64_t) sites;
     VECTOR(uint32_t) callers;
     struct buffer log;
     // The log's sums by records in place of nodes: each is the first of its `counts`.
-    MAP(struct log_entry, size_t) sums;
+    MAP(struct log_entry, uint32_t) sums;
     VECTOR(uint64_t) counts;
 };
 
@@ -36,6 +37,11 @@ struct probe_store {
     int threads;
     struct probe_outliner *outliners[];
 };
+
+static size_t subject_count(const struct probe_plan *plan)
+{
+    return plan->table->frame_count + plan->call_count;
+}
 
 static uint32_t next_node(struct probe_outliner *outliner, const struct context_walk *walk, const struct name *name)
 {
@@ -54,130 +60,156 @@ static uint32_t next_node(struct probe_outliner *outliner, const struct context_
     return outline_child(builder, vector_last(&outliner->callers), memo->site);
 }
 
-uint32_t outline_frame(struct probe_outliner *outliner, struct context_walk *walk, struct frames context,
-                       const struct probe_frame *frame)
+uint32_t outline_context(struct probe_outliner *outliner, const struct context_walk *walk, struct frames context,
+                         const struct name *name, uint32_t *caller)
 {
-    context = within_depth_limit(walk, context);
     size_t common = common_frames(context, (struct frames){outliner->sites.items, outliner->sites.count});
     outliner->callers.count = outliner->sites.count = common;
     for (size_t i = common; i < context.count; i++) {
-        uint32_t caller = next_node(outliner, walk, site_of(walk, context.keys[i]).caller);
-        vector_push(&outliner->callers, caller);
+        uint32_t node = next_node(outliner, walk, site_of(walk, context.keys[i]).caller);
+        vector_push(&outliner->callers, node);
         vector_push(&outliner->sites, context.keys[i]);
     }
-    uint32_t node = next_node(outliner, walk, frame->name);
-    struct outline_node *figures = outline_node(outliner->builder->outline, node);
-    figures->has_record = true;
-    figures->was_inlined |= frame->caller != NULL;
-    return node;
+    *caller = context.count ? vector_last(&outliner->callers) : OUTLINE_ROOT;
+    return next_node(outliner, walk, name);
 }
 
-static void add_line_figures(struct outline_node *figures, struct location location, uint64_t count)
+uint32_t outline_inlinee(struct probe_outliner *outliner, uint32_t caller, uint32_t frame)
+{
+    uint32_t *site = &outliner->subject_sites[frame];
+    if (!*site) {
+        const struct probe_frame *code = &outliner->plan->table->frames[frame];
+        *site = 1 + outline_site(outliner->builder,
+                                 (struct outline_site){code->caller->name, code->name, {code->call_index, 0}});
+    }
+    return outline_child(outliner->builder, caller, *site - 1);
+}
+
+static inline void add_line_figures(struct outline_node *figures, struct location location, uint64_t count)
 {
     outline_add_entries(figures, line_witness(location), count);
     figures->has_record = figures->has_samples = true;
 }
 
-void outline_frame_lines(struct probe_outliner *outliner, uint32_t node, const struct probe_frame *frame,
+static inline void write_log(struct buffer *log, struct log_entry entry, const uint64_t *counts, size_t count)
+{
+    vector_reserve(log, sizeof entry + count * LEB_LONGEST);
+    uint8_t *at = mempcpy(log->items + log->count, &entry, sizeof entry);
+    for (size_t i = 0; i < count; i++)
+        at = write_uleb(at, counts[i]);
+    log->count = (size_t)(at - log->items);
+}
+
+void outline_frame_lines(struct probe_outliner *outliner, uint32_t node, uint32_t caller, uint32_t frame,
                          const uint64_t *counts)
 {
-    const struct probe_plan *plan = outliner->plan;
+    const struct frame_layout *layout = &outliner->plan->frames[frame];
     const struct outline *outline = outliner->builder->outline;
-    struct log_entry entry = {node, OUTLINE_ROOT, frame->id};
-    add_line_figures(outline_node(outline, node), plan->slots[frame->first_probe], counts[0]);
-    uint64_t entries = frame_entries(plan, frame, counts);
+    struct outline_node *figures = outline_node(outline, node);
+    struct log_entry entry = {node, layout->is_called ? caller : OUTLINE_ROOT, frame};
+    uint64_t entries = frame_entries(layout, counts);
+    add_line_figures(figures, layout->first_line, counts[0]);
+    figures->was_inlined |= layout->is_inlined;
     if (entries)
-        outline_add_entries(outline_node(outline, node), WITNESS_HEAD, entries);
-    if (entries && frame->caller && outliner->callers.count) {
-        entry.caller = vector_last(&outliner->callers);
-        add_line_figures(outline_node(outline, entry.caller), (struct location){frame->call_index, 0}, entries);
-        add_count(&outline_node(outline, node)->calls, entries);
+        outline_add_entries(figures, WITNESS_HEAD, entries);
+    if (entries && entry.caller != OUTLINE_ROOT) {
+        add_line_figures(outline_node(outline, caller), (struct location){layout->call_index, 0}, entries);
+        add_count(&figures->calls, entries);
     }
-    buffer_put(&outliner->log, &entry, sizeof entry);
-    for (size_t i = 0; i < plan->frames[frame->id].line_count; i++)
-        buffer_put_uleb(&outliner->log, counts[i]);
+    write_log(&outliner->log, entry, counts, layout->line_count);
 }
 
 void outline_probed_call(struct probe_outliner *outliner, uint32_t node, uint32_t branch, uint64_t count)
 {
+    const struct probe_plan *plan = outliner->plan;
     struct outline_builder *builder = outliner->builder;
-    struct probed_call call = outliner->plan->calls[branch];
-    struct location location = {call.probe->index, 0};
-    add_line_figures(outline_node(builder->outline, node), location, count);
+    struct probed_call call = plan->calls[branch];
+    struct log_entry entry = {node, OUTLINE_ROOT, (uint32_t)plan->table->frame_count + branch};
+    struct outline_node *figures = outline_node(builder->outline, node);
+    add_line_figures(figures, (struct location){call.location.line, 0}, count);
+    figures->was_inlined |= plan->frames[call.frame].is_inlined;
     // No context has a discriminator in its call site.
-    if (call.callee && !call.probe->discriminator) {
-        uint32_t site = outline_site(builder, (struct outline_site){call.probe->frame->name, call.callee, location});
-        add_count(&outline_node(builder->outline, outline_child(builder, node, site))->calls, count);
+    if (call.callee && !call.location.discriminator) {
+        uint32_t *site = &outliner->subject_sites[entry.subject];
+        if (!*site)
+            *site = 1 + outline_site(builder, (struct outline_site){plan->table->frames[call.frame].name, call.callee,
+                                                                    call.location});
+        add_count(&outline_node(builder->outline, outline_child(builder, node, *site - 1))->calls, count);
     }
-    struct log_entry entry = {node, OUTLINE_ROOT, (uint32_t)outliner->plan->table->frame_count + branch};
-    buffer_put(&outliner->log, &entry, sizeof entry);
-    buffer_put_uleb(&outliner->log, count);
+    write_log(&outliner->log, entry, &count, 1);
 }
 
-// Without a placement, all contexts of a function are one.
-static uint32_t place_of(const struct placement *placement, uint32_t node)
+static inline uint32_t place_of(const struct placement *placement, uint32_t node)
 {
-    if (node == OUTLINE_ROOT)
-        return NOT_PLACED;
-    return placement ? placement->by_node[node] : 0;
+    return node == OUTLINE_ROOT ? NOT_PLACED : placement->by_node[node];
+}
+
+// Where a subject's counts went last. Most go to their function's own record every time.
+struct last_sum {
+    uint32_t node, caller;
+    uint32_t first, count;
+};
+
+static struct last_sum find_sum(struct probe_outliner *outliner, struct log_entry entry)
+{
+    const struct probe_plan *plan = outliner->plan;
+    uint32_t count = entry.subject < plan->table->frame_count ? plan->frames[entry.subject].line_count : 1;
+    size_t known = outliner->sums.count;
+    uint32_t *first = map_value(&outliner->sums, &entry);
+    if (outliner->sums.count > known) {
+        if (outliner->counts.count > UINT32_MAX)
+            memory_exhausted();
+        *first = (uint32_t)outliner->counts.count;
+        memset(vector_extend(&outliner->counts, count), 0, count * sizeof(uint64_t));
+    }
+    return (struct last_sum){entry.node, entry.caller, *first, count};
 }
 
 static void sum_log(struct probe_outliner *outliner, const struct placement *placement)
 {
-    const struct probe_plan *plan = outliner->plan;
-    map_clear(&outliner->sums);
-    outliner->counts.count = 0;
+    struct last_sum *lasts = allocate_zeroed(struct last_sum, subject_count(outliner->plan));
     for (struct cursor log = cursor_over(buffer_bytes(&outliner->log)); log.left;) {
         struct log_entry entry;
         entry.node = place_of(placement, cursor_u32(&log));
         entry.caller = place_of(placement, cursor_u32(&log));
         entry.subject = cursor_u32(&log);
-        size_t count = entry.subject < plan->table->frame_count ? plan->frames[entry.subject].line_count : 1;
-        size_t known = outliner->sums.count;
-        size_t *first = map_value(&outliner->sums, &entry);
-        if (outliner->sums.count > known) {
-            *first = outliner->counts.count;
-            memset(vector_extend(&outliner->counts, count), 0, count * sizeof(uint64_t));
-        }
-        for (uint64_t *sum = outliner->counts.items + *first; count; count--)
-            add_count(sum++, cursor_uleb(&log));
+        struct last_sum *last = &lasts[entry.subject];
+        if (last->node != entry.node || last->caller != entry.caller || !last->count)
+            *last = find_sum(outliner, entry);
+        uint64_t *sums = outliner->counts.items + last->first;
+        for (size_t i = 0; i < last->count; i++)
+            add_count(&sums[i], cursor_uleb(&log));
     }
+    free(lasts);
+    buffer_free(&outliner->log);
 }
 
-// One thread's share of the records is that of some of the functions.
+// Fills one thread's share of the records.
 struct record_filler {
     const struct probe_plan *plan;
     const struct placement *placement;
-    const struct profile *profile;
     uint32_t thread, threads;
     struct arena arena;
 };
 
 // Null if there is none, or it is another thread's.
-static struct record *own_record(const struct record_filler *filler, uint32_t place, const struct probe_frame *frame)
+static struct record *own_record(const struct record_filler *filler, uint32_t place)
 {
-    if (place == NOT_PLACED || frame->name->id % filler->threads != filler->thread)
-        return NULL;
-    return filler->placement ? filler->placement->records.items[place] : profile_find(filler->profile, frame->name);
+    return place != NOT_PLACED && place % filler->threads == filler->thread ? filler->placement->records.items[place]
+                                                                            : NULL;
 }
 
 static void fill_records(struct record_filler *filler, struct log_entry entry, const uint64_t *counts)
 {
     const struct probe_plan *plan = filler->plan;
-    if (entry.subject >= plan->table->frame_count) {
-        struct probed_call call = plan->calls[entry.subject - plan->table->frame_count];
-        struct record *caller = own_record(filler, entry.node, call.probe->frame);
-        if (caller)
-            add_probed_call(&filler->arena, caller, call, *counts);
-        return;
-    }
-    const struct probe_frame *frame = &plan->table->frames[entry.subject];
-    struct record *record = own_record(filler, entry.node, frame);
-    struct record *caller = own_record(filler, entry.caller, frame->caller);
-    if (record)
-        add_frame_lines(&filler->arena, record, plan, frame, counts);
+    struct record *record = own_record(filler, entry.node);
+    struct record *caller = own_record(filler, entry.caller);
+    if (record && entry.subject >= plan->table->frame_count)
+        add_probed_call(&filler->arena, record, plan, entry.subject - (uint32_t)plan->table->frame_count, *counts);
+    else if (record)
+        add_frame_lines(&filler->arena, record, plan, entry.subject, counts);
     if (caller)
-        add_inlined_call(&filler->arena, caller, frame, frame_entries(plan, frame, counts));
+        add_inlined_call(&filler->arena, caller, plan, entry.subject, counts);
 }
 
 static void place_samples(struct sample_store *base, const struct placement *placement, struct profile *profile)
@@ -188,7 +220,7 @@ static void place_samples(struct sample_store *base, const struct placement *pla
 #pragma omp for schedule(dynamic)
         for (int i = 0; i < store->threads; i++)
             sum_log(store->outliners[i], placement);
-        struct record_filler filler = {&store->plan, placement, profile, (uint32_t)omp_get_thread_num(),
+        struct record_filler filler = {&store->plan, placement, (uint32_t)omp_get_thread_num(),
                                        .threads = (uint32_t)omp_get_num_threads()};
         for (int i = 0; i < store->threads; i++) {
             const struct probe_outliner *outliner = store->outliners[i];
@@ -201,19 +233,13 @@ static void place_samples(struct sample_store *base, const struct placement *pla
     }
 }
 
-void probe_store_sum_functions(struct probe_store *store, struct profile *profile)
-{
-    for (size_t i = 0; i < store->plan.table->frame_count; i++)
-        profile_function(profile, store->plan.table->frames[i].name)->is_placeholder = false;
-    place_samples(&store->base, NULL, profile);
-}
-
 static void destroy_store(struct sample_store *base)
 {
     struct probe_store *store = (struct probe_store *)base;
     for (int i = 0; i < store->threads; i++) {
         struct probe_outliner *outliner = store->outliners[i];
         vector_free(&outliner->memos);
+        free(outliner->subject_sites);
         vector_free(&outliner->sites);
         vector_free(&outliner->callers);
         buffer_free(&outliner->log);
@@ -235,7 +261,8 @@ struct probe_store *probe_store_create(struct probe_plan *plan, int threads, str
     for (int i = 0; i < threads; i++) {
         store->outliners[i] =
             memory_require(aligned_alloc(_Alignof(struct probe_outliner), sizeof(struct probe_outliner)));
-        *store->outliners[i] = (struct probe_outliner){&store->plan, .builder = &(*outline)->builders[i]};
+        *store->outliners[i] = (struct probe_outliner){&store->plan, .builder = &(*outline)->builders[i],
+                                                       .subject_sites = allocate_zeroed(uint32_t, subject_count(plan))};
     }
     return store;
 }

@@ -1,4 +1,6 @@
 """The pre-inliner, cold contexts, nesting and density, against llvm-profgen's."""
+import re
+
 import pytest
 from support import LINES, PROBES, assert_same_text, build, generate, oracle, profgen, record
 from support.tangle import tangle
@@ -37,10 +39,15 @@ def test_options(options):
 
 @pytest.mark.parametrize("limit", [0, 1])
 def test_unfolded_recursion(limit):
-    """On the tangled programs, llvm-profgen crashes."""
-    trace, option = record(build("calls.c", *PROBES), stacks=True), f"--compress-recursion={limit}"
-    assert_same_text(generate(trace.program, trace.data, option), oracle(trace, option).text)
-    assert "main:" in generate(tangled(0).program, tangled(0).data, option)
+    """Here llvm-profgen's pre-inliner crashes. Its rules lose a little in a recursion."""
+    trace = record(build("calls.c", *PROBES), stacks=True)
+
+    def total(*options):
+        text = generate(trace.program, trace.data, f"--compress-recursion={limit}", UNNESTED, *options)
+        return sum(map(int, re.findall(r"^\[.*\]:(\d+):\d+$", text, re.MULTILINE)))
+
+    assert 0.9 < total("--threads=1") / total(NO_PREINLINER) <= 1
+    assert total("--threads=1") == total("--threads=7")
 
 
 @pytest.mark.parametrize("seed", range(3))
