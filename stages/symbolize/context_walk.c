@@ -186,9 +186,7 @@ struct record *context_record(struct context_walk *walk, struct frames context, 
         vector_push(&walk->callers, caller);
         vector_push(&walk->record_sites, context.keys[i]);
     }
-    struct record *record = next_record(walk, name);
-    record->is_placeholder = false;
-    return record;
+    return next_record(walk, name);
 }
 
 void context_walk_free(struct context_walk *walk)

@@ -76,7 +76,7 @@ static inline struct frames within_depth_limit(struct context_walk *walk, struct
     return (struct frames){context.keys, is_too_deep ? 0 : context.count};
 }
 
-// Finds or adds the record of `name` in a context. Its caller's is then the last of `walk->callers`, if there is one.
+// Finds the record of `name` in a context, or adds a placeholder. Its caller's is then the last of `walk->callers`.
 struct record *context_record(struct context_walk *walk, struct frames context, const struct name *name);
 
 static inline struct call_site site_of(const struct context_walk *walk, uint64_t key)

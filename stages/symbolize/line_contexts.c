@@ -60,6 +60,7 @@ static struct record *record_of(struct line_counter *counter, uint32_t frame_num
     struct frames context;
     if (line_context(counter->walk, frame, &context)) {
         visit->record = context_record(counter->walk, context, frame->name);
+        visit->record->is_placeholder = false;
         visit->record->attributes |= frame->caller ? ATTRIBUTE_WAS_INLINED : 0;
     }
     return visit->record;
