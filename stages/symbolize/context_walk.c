@@ -106,8 +106,9 @@ static void expand_next_call(struct context_walk *walk, const struct function *c
 {
     struct expansion expansion = return_to_calls(walk);
     struct site_run run = find_run(walk, (struct run_key){walk->calls.items[walk->expansions.count], callee});
+    // Start-up code, such as a static libc's or Rust's `main`, has no debug info and stands below every context.
     if (run.follows_gap)
-        expansion = (struct expansion){.first_site = expansion.end_site, .has_gap = true};
+        expansion = (struct expansion){.first_site = expansion.end_site, .has_gap = expansion.end_site > 0};
     push_run(walk, run);
     expansion.end_site = walk->frames.keys.count;
     vector_push(&walk->expansions, expansion);

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from support import (LINES, PROBES, REPOSITORY, assert_same_text, build, cached, generate, oracle,
-                     parse_profile, record, run, source_file, total_samples)
+                     parse_profile, profgen, record, run, source_file, total_samples)
 from support.binaries import entry_counts, function_symbols, refusal
 
 CLONES = """
@@ -201,6 +201,32 @@ def test_rust(flags):
     expected = oracle(trace).text
     assert "ledger" in expected
     assert_same_text(generate(trace.program, trace.data), expected)
+
+
+def assert_contexts_start_above(trace, start_up_names, tmp_path):
+    """llvm-profgen loses the contexts above these frames, unless they are outside the binary."""
+    sizes = re.findall(r"^(\w+) (\w+) \w (\S+)", run("nm", "-S", trace.program).stdout, re.M)
+    spans = [range(int(start, 16), int(start, 16) + int(size, 16))
+             for start, size, name in sizes if name in start_up_names]
+
+    def move_outside(frame):
+        return "\t7f0000000000" if any(int(frame[1], 16) in span for span in spans) else frame[0]
+
+    script = tmp_path / "script"
+    script.write_text(re.sub(r"^\t *(\w+)$", move_outside, trace.script.read_text(), flags=re.M))
+    expected = profgen(trace.program, "--perfscript", script, "--format=text").text
+    assert total_samples(expected) > 10 * total_samples(oracle(trace).text)
+    assert_same_text(generate(trace.program, trace.data), expected)
+
+
+def test_contexts_of_a_static_binary(tmp_path):
+    trace = record(build("calls.c", *LINES, "-static"), stacks=True, samples=500)
+    assert_contexts_start_above(trace, ["__libc_start_call_main"], tmp_path)
+
+
+def test_contexts_of_rust(tmp_path):
+    program = rustc(REPOSITORY / "bench/workloads/ledger.rs", "-g", "-Crelocation-model=static")
+    assert_contexts_start_above(record(program, stacks=True, samples=500), ["main"], tmp_path)
 
 
 def test_rust_with_line_tables_only_is_refused():
