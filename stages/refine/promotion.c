@@ -111,7 +111,7 @@ static void merge_contexts(struct context_tree *tree, uint32_t target, uint32_t 
     struct outline_node *into = node_of(tree, target);
     __builtin_prefetch(tree->links.items + into->first_link);
     for (size_t i = 0; i < from->link_count; i++)
-        __builtin_prefetch(node_of(tree, tree->links.items[from->first_link + i].node));
+        __builtin_prefetch(tree->links.items + node_of(tree, tree->links.items[from->first_link + i].node)->first_link);
     bool has_arrived = merge_samples(tree, target, source);
     for (size_t i = 0; i < from->link_count; i++) {
         struct context_link link = tree->links.items[from->first_link + i];

@@ -4,6 +4,8 @@
 #include "base/sort.h"
 #include "stages/symbolize/probe_outline.h"
 
+enum { PREFETCHED_TALLIES = 16 };
+
 struct probe_work {
     const struct probe_plan *plan;
     struct probe_store *store; // Null if each context gets its record at once.
@@ -143,12 +145,18 @@ static void count_ranges(struct probe_counter *counter, const struct pair_counts
     for (size_t i = ranges->first_tally[stack]; i < ranges->first_tally[stack + 1]; i++) {
         struct tally tally = ranges->tallies.items[i];
         struct block_range blocks = plan->ranges[tally.pair];
+        if (i + PREFETCHED_TALLIES < ranges->tallies.count) {
+            __builtin_prefetch(&plan->ranges[ranges->tallies.items[i + PREFETCHED_TALLIES].pair]);
+            __builtin_prefetch(
+                &plan->blocks[plan->ranges[ranges->tallies.items[i + PREFETCHED_TALLIES / 2].pair].first]);
+        }
         for (uint32_t at = blocks.first; at < blocks.end; at++) {
             struct block_probe block = plan->blocks[at];
             add_count(&counter->slot_counts[block.slot], tally.count);
             if (counter->visits[block.frame].hit_stack != counter->stack_plus_one) {
                 counter->visits[block.frame].hit_stack = counter->stack_plus_one;
                 vector_push(&counter->hit_frames, block.frame);
+                __builtin_prefetch(&plan->frames[block.frame]);
             }
         }
     }
@@ -163,6 +171,8 @@ static void count_branches(struct probe_counter *counter, const struct pair_coun
 {
     for (size_t i = branches->first_tally[stack]; i < branches->first_tally[stack + 1]; i++) {
         struct tally tally = branches->tallies.items[i];
+        if (i + PREFETCHED_TALLIES < branches->tallies.count)
+            __builtin_prefetch(&counter->plan->calls[branches->tallies.items[i + PREFETCHED_TALLIES].pair]);
         uint32_t frame = counter->plan->calls[tally.pair].frame;
         if (frame == NO_CALL)
             continue;
