@@ -220,7 +220,8 @@ def assert_contexts_start_above(trace, start_up_names, tmp_path):
 
 
 def test_contexts_of_a_static_binary(tmp_path):
-    trace = record(build("calls.c", *LINES, "-static"), stacks=True, samples=500)
+    program = build(source_file("twins.c", TWINS), *LINES, "-static")
+    trace = record(program, stacks=True, samples=300)
     assert_contexts_start_above(trace, ["__libc_start_call_main"], tmp_path)
 
 
