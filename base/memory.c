@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -32,8 +33,9 @@ void *memory_require(void *allocation)
 static void *prefer_huge_pages(void *allocation, size_t size)
 {
     size_t into_page = (uintptr_t)allocation % SMALL_PAGE_SIZE;
+    // Advice on only a part would split the mapping, and realloc would have to copy it.
     if (size >= 2 * HUGE_PAGE_SIZE)
-        madvise((char *)allocation - into_page, size + into_page, MADV_HUGEPAGE);
+        madvise((char *)allocation - into_page, malloc_usable_size(allocation) + into_page, MADV_HUGEPAGE);
     return allocation;
 }
 
