@@ -85,15 +85,34 @@ static void reshape(const struct merge_request *request, struct profile *profile
     }
 }
 
+static bool has_samples(struct record *record, void *unused)
+{
+    bool found = !record->is_placeholder;
+    for (size_t i = 0; !found && i < record->contexts.count; i++)
+        found = has_samples(record->contexts.items[i].record, unused);
+    return found;
+}
+
+// A build that gets an empty profile goes on without a word, and is slower.
+static bool check_not_empty(struct run *run, const struct merge_request *request, struct profile *profile,
+                            const char *cause)
+{
+    profile_filter(profile, has_samples, NULL);
+    return profile->functions.count || request->failure_mode == FAIL_NEVER ||
+           fail(&run->error, "the profile would be empty: %s", cause);
+}
+
 static bool merge_samples(struct run *run, const struct merge_request *request, const input_list *inputs,
                           struct profile_file *first)
 {
     struct profile total = {.names = run->names};
-    bool merged = profiles_merge(run, inputs, first, (enum failure_mode)request->failure_mode, &total);
+    bool merged = profiles_merge(run, inputs, first, (enum failure_mode)request->failure_mode, &total) &&
+                  check_not_empty(run, request, &total, "no input holds a function");
     if (merged) {
         reshape(request, &total, run->threads);
         run_end_stage(run, "refine");
         merged =
+            check_not_empty(run, request, &total, "every function is filtered out or trimmed") &&
             profile_write(&total, &request->output, request->output_path, run->threads, &run->warnings, &run->error);
         run_end_stage(run, "encode");
     }

@@ -447,7 +447,7 @@ bool text_read(struct bytes file, struct profile *profile, int threads, struct n
     char line_end = memchr(file.data, '\n', file.size) ? '\n' : '\r';
     size_t count = MAX(MIN((size_t)threads, file.size / SMALLEST_PIECE), 1);
     struct parser *parsers = allocate_zeroed(struct parser, count);
-#pragma omp parallel for num_threads((int)count) if (count > 1)
+#pragma omp parallel for num_threads(threads) if (count > 1)
     for (size_t i = 0; i < count; i++) {
         struct parser *parser = &parsers[i];
         size_t share = file.size / count;

@@ -71,8 +71,12 @@ def test_kinds_that_cannot_be_added_are_refused(kinds, cause, tmp_path):
         assert f"{inputs[1]}: {cause}" in merge_error(*inputs, threads, "--failure-mode=warn")
 
 
-def test_an_empty_profile_goes_with_any_kind(tmp_path):
-    empty = saved(tmp_path / "empty", merged(write_profile(tmp_path, "flat"), "--function=^$"))
+def test_an_empty_profile_is_no_result_but_goes_with_any_kind(tmp_path):
+    nothing = write_profile(tmp_path, "flat"), "--function=^$"
+    assert "every function is filtered out" in merge_error(*nothing)
+    empty = saved(tmp_path / "empty", merged(*nothing, "--failure-mode=warn"))
+    assert empty.read_bytes() == llvm_merged(tmp_path, *nothing)
+    assert "no input holds a function" in merge_error(empty)
     source = write_profile(tmp_path, "probe-contexts")
     assert merged(empty, source, empty) == merged(source)
 
