@@ -1,9 +1,10 @@
 """ExtBinary files taken apart and put together by hand, and `profmill merge`."""
+import itertools
 import struct
 import zlib
 from dataclasses import dataclass
 
-from .commands import profmill
+from .commands import assert_same_text, profmill
 from .llvm import profdata
 
 MAGIC = bytes.fromhex("84e4d0b1f4c994a853")
@@ -75,3 +76,12 @@ def llvm_text(*arguments):
 def saved(path, contents):
     path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
     return path
+
+
+def assert_same_but_for_ties(ours, theirs):
+    """llvm-profdata lists the rows of a table that tie in the order of a hash table."""
+    def ordered(text):
+        ties = itertools.groupby(text.splitlines(True), lambda line: line.split()[:1])
+        return "".join(line for _, rows in ties for line in sorted(rows))
+
+    assert_same_text(ordered(ours), ordered(theirs))
