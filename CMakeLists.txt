@@ -43,6 +43,7 @@ file(GLOB_RECURSE pipeline_sources CONFIGURE_DEPENDS pipeline/*.c)
 add_executable(profmill ${pipeline_sources})
 target_compile_definitions(profmill PRIVATE PROFMILL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(profmill PRIVATE profmill_library)
+include(pipeline/report/pages/embed.cmake)
 
 add_subdirectory(packaging)
 if(PROFMILL_TESTS)

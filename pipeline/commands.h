@@ -9,4 +9,5 @@ extern const struct command batch_command;
 extern const struct command count_command;
 extern const struct command merge_command;
 extern const struct command overlap_command;
+extern const struct command report_command;
 extern const struct command show_command;

@@ -7,8 +7,8 @@
 #include "pipeline/process.h"
 
 static const struct command *const commands[] = {
-    &generate_command, &count_command,   &batch_command,   &merge_command,
-    &show_command,     &overlap_command, &inspect_command, NULL,
+    &generate_command, &count_command,   &batch_command,  &merge_command, &show_command,
+    &overlap_command,  &inspect_command, &report_command, NULL,
 };
 
 static void print_overview(FILE *file)
