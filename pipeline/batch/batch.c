@@ -12,8 +12,10 @@
 #include "pipeline/batch/slurm.h"
 #include "pipeline/batch/state.h"
 #include "pipeline/commands.h"
+#include "pipeline/report/page.h"
 
 static const char report_name[] = "report.json";
+static const char page_name[] = "report.html";
 
 static void declare(struct option_set *options, void *settings)
 {
@@ -111,15 +113,17 @@ static bool publish(const struct batch *batch, const struct output_folder *folde
     struct error *error = &batch->run->error;
     const char *copy_path = batch->request->counting.report_path;
     char *path = text_format("%s/%s", batch->staging, report_name);
-    bool done = report_write(batch, review, status, path, error) &&
+    char *page_path = text_format("%s/%s", batch->staging, page_name);
+    bool done = report_write(batch, review, status, path, error) && batch_page_write(page_path, path, error) &&
                 (!copy_path || report_write(batch, review, status, copy_path, error));
+    free(page_path);
     free(path);
     for (size_t i = 0; done && i < batch->catalog.binaries.count; i++) {
         char *name = profile_name(&batch->catalog.binaries.items[i]);
         done = batch->outcomes[i].status != BINARY_PUBLISHED || output_folder_publish(folder, name, error);
         free(name);
     }
-    return done && output_folder_publish(folder, report_name, error);
+    return done && output_folder_publish(folder, page_name, error) && output_folder_publish(folder, report_name, error);
 }
 
 static enum exit_status conclude(const struct batch *batch, const struct output_folder *folder)
