@@ -3,6 +3,11 @@
 void declare_binary_options(struct option_set *set, struct binary_options *options)
 {
     option_text(set, "binary", "FILE", &options->program.path, "the profiled executable or library");
+    declare_debug_options(set, options);
+}
+
+void declare_debug_options(struct option_set *set, struct binary_options *options)
+{
     option_text(set, "debug-binary", "FILE", &options->program.debug_path, "its debug info, if that is apart");
     option_list(set, "debug-dir", "DIR", &options->debug_directories, "a tree of debug files by build id");
     option_text(set, "dwp", "FILE", &options->program.dwp_path, "~its package of split DWARF");

@@ -4,6 +4,7 @@
 
 #include "base/output_file.h"
 #include "pipeline/commands.h"
+#include "pipeline/memprof.h"
 #include "pipeline/profile_merging.h"
 #include "pipeline/profile_output.h"
 #include "pipeline/refine_options.h"
@@ -19,6 +20,7 @@ struct merge_request {
     bool lists_inputs;
     const char *output_path;
     struct output_options output;
+    struct memprof_options memprof;
 
     struct cold_context_options cold_contexts;
     struct count_threshold hot, cold;
@@ -65,6 +67,7 @@ static void declare(struct option_set *set, void *settings)
     option_constant(set, "binary", &request->output.format, FORMAT_RAW_BINARY, "~short for --format=binary");
     option_constant(set, "gcc", &request->output.format, FORMAT_GCOV, "~short for --format=gcc");
     declare_reshaping(set, request);
+    declare_memprof_merge_options(set, &request->memprof);
 }
 
 static void reshape(const struct merge_request *request, struct profile *profile, int threads)
@@ -120,7 +123,18 @@ static bool merge_samples(struct run *run, const struct merge_request *request, 
     return merged;
 }
 
-static enum exit_status merge_inputs(struct run *run, const struct merge_request *request, const input_list *inputs)
+static enum exit_status merge_heap_profiles(struct run *run, struct merge_request *request, const input_list *inputs,
+                                            struct profile_file *first)
+{
+    if (request->wanted.is_given || request->unwanted.is_given || request->output.size_limit ||
+        request->output.format == FORMAT_GCOV)
+        return usage_error(run, "name filters, size limits and the gcc format are not for MemProf heap profiles");
+    struct memprof_job job = {inputs, first, (enum failure_mode)request->failure_mode, request->output_path,
+                              request->output.format == FORMAT_TEXT};
+    return status_of(memprof_merge(run, &request->memprof, &job));
+}
+
+static enum exit_status merge_inputs(struct run *run, struct merge_request *request, const input_list *inputs)
 {
     if (request->lists_inputs) {
         for (size_t i = 0; i < inputs->count; i++)
@@ -133,7 +147,9 @@ static enum exit_status merge_inputs(struct run *run, const struct merge_request
     struct profile_file first = {0};
     if (!profile_file_load(inputs->items[0].path, run->threads, &first, &run->error))
         profile_file_free(&first);
-    enum exit_status status = status_of(merge_samples(run, request, inputs, &first));
+    enum exit_status status = memprof_applies(&request->memprof, &first)
+                                  ? merge_heap_profiles(run, request, inputs, &first)
+                                  : status_of(merge_samples(run, request, inputs, &first));
     profile_file_free(&first);
     return status;
 }

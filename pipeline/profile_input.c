@@ -1,5 +1,7 @@
 #include "pipeline/profile_input.h"
 
+#include "stages/heap/reading.h"
+
 enum { READ_SIZE = 8 << 20 };
 
 static bool read_plain_file(const struct input_stream *stream, int threads, struct buffer *storage, struct error *error)
@@ -45,6 +47,9 @@ void profile_file_free(struct profile_file *file)
 bool profile_file_parse(const struct profile_file *file, struct profile *profile, struct profile_reading *reading,
                         struct error *error)
 {
+    enum heap_form heap_form = heap_form_of(file->bytes);
+    if (heap_form == HEAP_FORM_YAML || heap_form == HEAP_FORM_RAW)
+        return fail(error, "%s: this is a MemProf heap profile, not a sample profile", file->name);
     struct warnings *warnings = reading->warnings;
     struct warnings unplaced = {0};
     reading->warnings = &unplaced;

@@ -3,6 +3,7 @@
 
 #include "base/sort.h"
 #include "pipeline/commands.h"
+#include "pipeline/memprof.h"
 #include "pipeline/show_records.h"
 #include "pipeline/viewing.h"
 #include "stages/encode/shards.h"
@@ -19,6 +20,8 @@ struct show_request {
     bool lists_symbols, summarizes, lists_hot_functions;
     uint64_t top_count;
     bool only_sections, only_blocks;
+    struct memprof_options memprof;
+    bool wants_heap_profile;
 };
 
 struct hot_function {
@@ -44,6 +47,8 @@ static void declare(struct option_set *set, void *settings)
     option_flag(set, "show-prof-sym-list", &request->lists_symbols, "add the symbol list");
     option_flag(set, "show-sec-info-only", &request->only_sections, "print only the sections of an ExtBinary file");
     option_flag(set, "show-composite-info-only", &request->only_blocks, "print only the typed blocks of each function");
+    declare_memprof_show_options(set, &request->memprof);
+    option_flag(set, "memory", &request->wants_heap_profile, "fail if it is another kind of profile");
 }
 
 static bool is_spelled(struct buffer *spelling, const char *text)
@@ -234,6 +239,15 @@ static enum exit_status show_samples(struct run *run, const struct show_request 
     return status_of(succeeded);
 }
 
+static enum exit_status show_file(struct run *run, struct show_request *request, struct profile_file *file)
+{
+    if (!request->wants_heap_profile && !memprof_applies(&request->memprof, file))
+        return show_samples(run, request, file);
+    if (request->format == SHOW_JSON || request->function)
+        return usage_error(run, "a MemProf heap profile is shown whole, as YAML");
+    return status_of(memprof_show(run, &request->memprof, file, request->output_path));
+}
+
 static enum exit_status execute(struct run *run, void *settings)
 {
     struct show_request *request = settings;
@@ -252,7 +266,7 @@ static enum exit_status execute(struct run *run, void *settings)
     enum exit_status status = STATUS_FAILED;
     if (check_view_output(request->output_path, &request->paths, &run->error) &&
         profile_file_load(request->paths.items[0], run->threads, &file, &run->error))
-        status = show_samples(run, request, &file);
+        status = show_file(run, request, &file);
     profile_file_free(&file);
     return status;
 }

@@ -3,13 +3,14 @@ from collections.abc import Callable
 
 from ..session import Session
 from ..tables import Table
-from . import closed_loop, commands, conversion, inputs, nightly, profiles
+from . import closed_loop, commands, conversion, inputs, memprof, nightly, profiles
 
 CASES: dict[str, Callable[[Session], list[Table]]] = {
     "generate": conversion.reference,
     "inputs": inputs.forms,
     "growth": inputs.growth,
     "profiles": profiles.merge_and_convert,
+    "memprof": memprof.convert,
     "commands": commands.every_command,
     "batch": nightly.batch,
     "crowd": nightly.crowd,
