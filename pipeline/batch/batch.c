@@ -7,6 +7,7 @@
 #include "pipeline/batch/folders.h"
 #include "pipeline/batch/gates.h"
 #include "pipeline/batch/generating.h"
+#include "pipeline/batch/own_files.h"
 #include "pipeline/batch/reading.h"
 #include "pipeline/batch/report.h"
 #include "pipeline/batch/slurm.h"
@@ -60,6 +61,7 @@ static bool prepare(struct batch *batch, struct output_folder *folder)
     const struct batch_request *request = batch->request;
     struct error *error = &batch->run->error;
     if (!list_counting_inputs(&request->counting, &batch->inputs, error) ||
+        !leave_out_own_files(request, &batch->inputs, error) ||
         !catalog_find(&batch->catalog, request, batch->run->threads, error) ||
         !ledger_open(&batch->ledger, batch->inputs.count, error) ||
         (request->state_folder && !folder_create(request->state_folder, error)) ||

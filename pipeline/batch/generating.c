@@ -7,6 +7,9 @@
 #include "pipeline/json.h"
 #include "pipeline/progress.h"
 
+// How much longer a byte of counts takes than a byte of the binary.
+enum { COST_OF_COUNTS = 8 };
+
 static const char *const status_names[] = {
     [BINARY_NO_SAMPLES] = "no_samples",
     [BINARY_FAILED] = "failed",
@@ -121,7 +124,7 @@ struct generating {
 // Symbolizing grows with the counts, and loading debug info with the file.
 static uint64_t work_of(const struct generating *work, size_t binary)
 {
-    return totals_size(work->totals, binary) + work->batch->catalog.binaries.items[binary].size;
+    return COST_OF_COUNTS * totals_size(work->totals, binary) + work->batch->catalog.binaries.items[binary].size;
 }
 
 static void generate_one(void *context, size_t binary, int threads)

@@ -26,6 +26,14 @@ uint64_t jobs_total_size(const job_list *jobs)
     return total;
 }
 
+static double load_from(const job_list *jobs, size_t first)
+{
+    double load = 0;
+    for (size_t i = first; i < jobs->count; i++)
+        load += (double)load_of(jobs->items[i]);
+    return load;
+}
+
 void jobs_run(job_list *jobs, int threads, void (*work)(void *context, size_t index, int threads), void *context)
 {
     if (jobs->count == 1)
@@ -33,10 +41,14 @@ void jobs_run(job_list *jobs, int threads, void (*work)(void *context, size_t in
     if (jobs->count <= 1)
         return;
     sort_largest_first(jobs->items, jobs->count);
-    double total_load = (double)jobs_total_size(jobs) + (double)jobs->count;
+    double total_load = load_from(jobs, 0);
+    // Jobs of one size, as a fleet's traces are, end together. Those of the last round then share the idle threads.
+    size_t last_round = jobs->count - jobs->count % (size_t)threads;
+    bool are_alike = load_of(vector_last(jobs)) > load_of(jobs->items[0]) / 2;
+    double last_load = are_alike ? load_from(jobs, last_round) : total_load;
 #pragma omp parallel for schedule(dynamic) num_threads(MIN((size_t)threads, jobs->count))
     for (size_t i = 0; i < jobs->count; i++) {
-        int share = (int)lround(threads * (double)load_of(jobs->items[i]) / total_load);
+        int share = (int)lround(threads * (double)load_of(jobs->items[i]) / (i < last_round ? total_load : last_load));
         omp_set_max_active_levels(omp_get_active_level() + (share > 1));
         work(context, jobs->items[i].index, MAX(share, 1));
     }

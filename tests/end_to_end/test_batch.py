@@ -44,7 +44,7 @@ def assert_adds_up(samples):
 
 @pytest.mark.parametrize("threads, options", [
     (1, []), (2, ["--format=text", "--csspgo-preinliner=0"]), (16, ["--use-md5"]),
-    (3, ["--ignore-stack-samples"]), (2, ["--use-lbr=false"])])
+    (4, ["--ignore-stack-samples"]), (2, ["--use-lbr=false"])])
 def test_each_profile_is_that_of_generate(fleet, threads, options):
     shutil.copy(build("shapes.cpp", *LINES), fleet.binaries / "idle")
     fleet.batch(f"--threads={threads}", *options)
@@ -176,6 +176,18 @@ def test_kept_counts_and_weights_add_up(fleet):
     fleet.batch("--weighted-input", f"6,{fleet.traces}")
     assert profiles_in(fleet.output) == profiles and fleet.report()["samples"]["used"] == used
     assert profiles == fleet.expected("--weighted-input", f"6,{fleet.traces}")
+
+
+def test_its_own_files_are_not_inputs(fleet):
+    expected = fleet.expected()
+    for _ in range(2):
+        fleet.batch("--state", fleet.traces / "state", output=fleet.traces)
+        assert profiles_in(fleet.traces) == expected
+        assert len(fleet.report(fleet.traces)["traces"]) == 6
+    keep = ["--keep-counts", fleet.traces / "state"]
+    shutil.rmtree(fleet.traces / "state")
+    fleet.batch(*keep, output=fleet.traces)
+    assert "would add it again" in fleet.batch(*keep, output=fleet.traces, status=1).stderr
 
 
 def test_text_counts_are_routed_by_their_build_id(fleet):

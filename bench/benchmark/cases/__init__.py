@@ -13,6 +13,7 @@ CASES: dict[str, Callable[[Session], list[Table]]] = {
     "memprof": memprof.convert,
     "commands": commands.every_command,
     "batch": nightly.batch,
+    "rates": nightly.rates,
     "crowd": nightly.crowd,
     "loop": closed_loop.rebuild,
 }

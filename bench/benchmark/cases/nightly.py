@@ -98,6 +98,39 @@ def batch(session: Session) -> list[Table]:
     return [table]
 
 
+def rates(session: Session) -> list[Table]:
+    """what one thread of batch counts in a second, and the size of its state"""
+    table = Table(
+        "Counting on one thread",
+        {"trace": "Trace", "input_mb": "Size", "count_gbps": "GB/s",
+         "samples_millions": "Samples a second", "state_kilobytes": "State, in kB"},
+        "The stage `count` of `batch --state`, from its report. GB/s is of the file as stored.")
+    published, state = session.scratch / "rates", session.scratch / "rates-state"
+
+    def add(name: str, program: Path, trace: Path) -> None:
+        warm(trace)
+        stages = []
+        for _ in range(session.runs):
+            shutil.rmtree(state, ignore_errors=True)
+            run(session.command("batch", "--binaries", program, "-o", published, "--state", state,
+                                trace, threads=1))
+            report = json.loads((published / "report.json").read_text())
+            stages += [stage for stage in report["stages"] if stage["name"] == "count"]
+        median = sorted(stages, key=lambda stage: stage["seconds"])[len(stages) // 2]
+        (entry,) = state.iterdir()
+        table.rows.append({"trace": name, "input_mb": trace.stat().st_size / 1e6,
+                           "count_gbps": median["bytes_per_second"] / 1e9,
+                           "samples_millions": median["samples_per_second"] / 1e6,
+                           "state_kilobytes": entry.stat().st_size // 1000})
+
+    for name in "flat", "cs-probe", "monolith":
+        add(name, session.workload(name).program, session.workload(name).data)
+    flat = session.workload("flat")
+    add("flat, in zstd", flat.program,
+        session.prepared("flat.data.zst", lambda path: run(["zstd", "-c", flat.data], path)))
+    return [table]
+
+
 def build_id(name: str) -> bytes:
     return hashlib.sha1(name.encode()).digest()
 
