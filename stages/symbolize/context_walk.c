@@ -105,10 +105,13 @@ static void push_run(struct context_walk *walk, struct site_run run)
 static void expand_next_call(struct context_walk *walk, const struct function *callee)
 {
     struct expansion expansion = return_to_calls(walk);
-    struct site_run run = find_run(walk, (struct run_key){walk->calls.items[walk->expansions.count], callee});
+    uint64_t call = walk->calls.items[walk->expansions.count];
+    struct site_run run = find_run(walk, (struct run_key){call, callee});
     // Start-up code, such as a static libc's or Rust's `main`, has no debug info and stands below every context.
+    // But a chain that comes straight from the call into a shared libc has lost frames.
+    bool loses_callers = expansion.has_gap || expansion.end_site > 0 || call == walk->job->call_into_libc;
     if (run.follows_gap)
-        expansion = (struct expansion){.first_site = expansion.end_site, .has_gap = expansion.end_site > 0};
+        expansion = (struct expansion){.first_site = expansion.end_site, .has_gap = loses_callers};
     push_run(walk, run);
     expansion.end_site = walk->frames.keys.count;
     vector_push(&walk->expansions, expansion);

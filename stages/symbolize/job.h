@@ -16,6 +16,7 @@ struct symbolize_job {
     // The sums over all chosen stacks: first for each pair of the counts, maybe zero, then for the named contexts.
     pair_list totals[PAIR_KIND_COUNT];
     const struct probe_table *probes;
+    uint64_t call_into_libc; // Where `_start` leaves the binary; zero if it does not.
 };
 
 void job_start(struct symbolize_job *job, struct program *program, const struct chosen_counts *chosen,

@@ -36,6 +36,18 @@ static void sum_pairs(struct symbolize_job *job, enum pair_kind kind)
     }
 }
 
+static uint64_t find_call_into_libc(struct program *program)
+{
+    uint64_t start = 0;
+    if (!program_symbol_address(program, "_start", &start))
+        return 0;
+    struct instruction_run run = code_run_from(program, start);
+    for (const struct instruction *at = run.items; at < run.items + run.count; at++)
+        if (at->kind == INSTRUCTION_CALL)
+            return code_at(program, instruction_target(at)) ? 0 : at->address;
+    return 0;
+}
+
 void job_start(struct symbolize_job *job, struct program *program, const struct chosen_counts *chosen,
                const struct symbolize_options *options, int threads)
 {
@@ -47,6 +59,8 @@ void job_start(struct symbolize_job *job, struct program *program, const struct 
                                   .is_flow_sensitive = program_facts(program)->has_flow_sensitive_discriminators ||
                                                        options->forces_flow_sensitive,
                                   .stack_limit = find_stack_limit(chosen)};
+    if (chosen->use.has_contexts && !job->uses_probes)
+        job->call_into_libc = find_call_into_libc(program);
 #pragma omp parallel for num_threads(threads)
     for (int kind = 0; kind < PAIR_KIND_COUNT; kind++)
         sum_pairs(job, (enum pair_kind)kind);

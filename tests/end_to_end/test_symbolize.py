@@ -89,6 +89,21 @@ def test_unsymbolized_text_comes_back(stacks, base, linking):
                      profgen(trace.program, *options, "--format=text").text)
 
 
+def test_a_chain_that_skips_from_start_up_code_has_no_context():
+    """A constructor ends in a jump to libc, which leaves only `_start` below it in the chain."""
+    source = source_file("constructor.c", """
+        #include <stdlib.h>
+        volatile int state;
+        __attribute__((constructor)) static void first(void) {
+            for (int i = 0; i < 300; i++) state += i;
+            srand(state);
+        }
+        int main(void) { for (;;) state += state % 3 ? rand() : 1; }
+    """)
+    trace = record(build(source, *LINES), stacks=True, period=7, samples=20000)
+    check(trace, "--skip-symbolization")
+
+
 def test_a_malformed_context_is_named(tmp_path):
     text = tmp_path / "counts.txt"
     trace = record(build("calls.c", *LINES), stacks=True)
