@@ -226,13 +226,14 @@ static void list_contexts(struct tree_builder *builder, const uint32_t *callees)
 {
     struct context_tree *tree = builder->tree;
     size_t function_count = tree->functions.count;
-    uint32_t *counts = allocate_zeroed(uint32_t, function_count *(size_t)builder->threads);
+    uint32_t *counts = allocate_zeroed(uint32_t, (size_t)builder->threads *function_count);
     tree->contexts = allocate(uint32_t, tree->links.count);
-#pragma omp parallel num_threads(builder->threads) if (builder -> batches.count > BATCH_PARENTS)
+    size_t batch_count = builder->batches.count;
+#pragma omp parallel num_threads(builder->threads) if (batch_count > BATCH_PARENTS)
     for (int is_filling = 0; is_filling <= 1; is_filling++) {
         uint32_t *own = counts + function_count * (size_t)omp_get_thread_num();
 #pragma omp for schedule(static)
-        for (size_t i = 1; i < builder->batches.count; i++) {
+        for (size_t i = 1; i < batch_count; i++) {
             const struct context_link *link = tree->links.items + builder->batches.items[i].first_link;
             for (const struct context_link *end = link + builder->batches.items[i].link_count; link < end; link++) {
                 if (tree->fates[link->node] == FATE_LOST)

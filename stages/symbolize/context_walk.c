@@ -216,12 +216,16 @@ static void absorb_profile(struct profile *target, struct profile *source)
     arena_adopt(&target->arena, &source->arena);
 }
 
+static size_t stacks_per_chunk(const struct symbolize_job *job)
+{
+    return MAX(job->stack_limit / ((size_t)job->threads * CHUNKS_PER_THREAD), FEWEST_CHUNK_STACKS);
+}
+
 bool visit_stacks(const struct symbolize_job *job, const struct stack_visitor *visitor, struct profile *profile,
                   struct error *error)
 {
     struct tail_graph *graph = job->probes && job->options->infers_missing_frames ? tail_graph_create(job) : NULL;
     struct profile **parts = allocate(struct profile *, (size_t)job->threads);
-    size_t chunk = MAX(job->stack_limit / ((size_t)job->threads * CHUNKS_PER_THREAD), FEWEST_CHUNK_STACKS);
     bool met_too_deep = false;
 #pragma omp parallel num_threads(job->threads) reduction(|| : met_too_deep)
     {
@@ -229,7 +233,7 @@ bool visit_stacks(const struct symbolize_job *job, const struct stack_visitor *v
         int thread = omp_get_thread_num();
         parts[thread] = &walk.profile;
         void *state = visitor->start(&walk, visitor->shared);
-#pragma omp for schedule(dynamic, chunk)
+#pragma omp for schedule(dynamic, stacks_per_chunk(job))
         for (size_t stack = 0; stack < job->stack_limit; stack++) {
             if (!stack_has_samples(job, stack))
                 continue;
