@@ -12,7 +12,7 @@ static const struct {
 } gates[GATE_COUNT] = {
     [GATE_DENSITY] = {"min-density", "N", "the least mean count of a hot function's lines; 50 is ample", "density",
                       "density", (double)INFINITY},
-    [GATE_LINE_COVERAGE] = {"min-line-coverage", "SHARE", "the least share of samples with a source line, 0 to 1",
+    [GATE_LINE_COVERAGE] = {"min-line-coverage", "SHARE", "the least share of executed code with lines, 0 to 1",
                             "line_coverage", "line coverage", 1},
     [GATE_OVERLAP] = {"min-overlap", "SHARE", "the least overlap with the published profile, 0 to 1", "overlap",
                       "overlap with the published profile", 1},

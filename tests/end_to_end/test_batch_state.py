@@ -1,13 +1,15 @@
 """batch --state: what is used again, and what must not be."""
 import ctypes
 import os
+import re
 import shutil
 import struct
 import subprocess
+import time
 
 import pytest
 
-from support import LINES, PROFMILL, REPOSITORY, build, record
+from support import LINES, PROFMILL, REPOSITORY, build, record, run
 from support.counts import lz4
 from support.fleet import Fleet, build_id, profiles_in, two_services
 from support.slurm import wait_until
@@ -171,3 +173,26 @@ def test_runs_may_share_a_state_and_an_output_folder(fleet):
     expected = fleet.expected()
     assert all(profiles_in(output) == expected for output in outputs)
     assert traces_read(fleet) == set()
+
+
+@pytest.mark.parametrize("recipe, kept", [(0, "traces"), (1, "counts")])
+def test_the_manuals_recipes_keep_a_window_of_two_weeks(fleet, recipe, kept):
+    manual = (REPOSITORY / "docs/nightly.md").read_text()
+    script = re.findall(r"#!/bin/sh -e\n(.*?)```", manual, re.S)[recipe]
+    script = script.replace("--min-density 50", "--min-density 1")
+    recordings = Fleet(fleet.root / "recordings")
+    shutil.copytree(fleet.binaries, recordings.binaries, dirs_exist_ok=True)
+    later = fleet.traces.rename(fleet.root / "later")
+    fleet.traces.mkdir()
+    for night in 1, 2, 3:
+        for trace in later.glob(f"*-{night}.data"):
+            shutil.copy(trace, fleet.traces)
+            shutil.copy(trace, recordings.traces)
+        for trace in recordings.traces.glob(f"*-{night - 2}.data"):
+            trace.unlink()
+        run("sh", "-ec", f'profmill() {{ "$0" "$@"; }}; date() {{ echo {night}; }}; {script}',
+            PROFMILL, cwd=fleet.root)
+        assert profiles_in(fleet.root / "published") == recordings.expected()
+        for path in (fleet.root / kept).iterdir():
+            a_week_earlier = path.stat().st_mtime - 7 * 24 * 3600 - 60
+            os.utime(path, (time.time(), a_week_earlier))
