@@ -22,6 +22,8 @@ def running():
 @pytest.fixture
 def cluster(running):
     running.set_partition("UP")
+    # A run ends when its tasks have answered, which is before they leave the queue.
+    wait_until(lambda: not running.jobs(), "the jobs of the test before")
     return running
 
 
