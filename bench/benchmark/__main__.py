@@ -12,7 +12,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from .cases import CASES, conversion
-from .measuring import CommandFailed, run
+from .measuring import CommandFailed, children_cpu_seconds, run
 from .session import BENCH, PROFGEN, Session, note
 from .tables import Table
 
@@ -82,14 +82,17 @@ def describe_setting(session: Session) -> str:
 
 def run_case(session: Session, name: str, case: Case) -> list[Table]:
     note(f"Running {name}")
-    start = time.monotonic()
+    start, cpu_start = time.monotonic(), children_cpu_seconds()
     try:
         tables = case(session)
     except CommandFailed as failure:
         session.check(False, f"{name}: {failure}")
         return []
-    note(f"  took {time.monotonic() - start:.0f} s")
+    note(f"  took {time.monotonic() - start:.0f} s, and its commands "
+         f"{children_cpu_seconds() - cpu_start:.0f} s of CPU time")
     for table in tables:
+        if name in CASES:
+            table.note = f"{table.note} From `bench/run {name}`.".strip()
         print(table.markdown(), flush=True)
     return tables
 

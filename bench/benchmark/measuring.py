@@ -1,4 +1,5 @@
 """Running commands, and timing them as whole processes."""
+import resource
 import shlex
 import statistics
 import subprocess
@@ -54,6 +55,18 @@ def measure(command: Command, runs: int, output: Path | None = None) -> Measurem
     results = [measure_once(command, output) for _ in range(runs)]
     return Measurement(statistics.median(result.seconds for result in results),
                        max(result.megabytes for result in results))
+
+
+def children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def cpu_seconds(command: Command) -> float:
+    """No other command may end meanwhile."""
+    before = children_cpu_seconds()
+    run(command)
+    return children_cpu_seconds() - before
 
 
 def warm(*paths: Path) -> None:

@@ -50,12 +50,14 @@ class Session:
     peer_runs: int
     failures: list[str] = field(default_factory=list)
 
-    def workload(self, name: str) -> Workload:
-        """A workload of bench/workloads/make, recorded now if it is not there yet."""
-        folder = self.workloads / name
+    def workload(self, name: str, *settings: str) -> Workload:
+        """A workload of bench/workloads/make, recorded now if it is not there yet. `settings`
+        are for make's environment."""
+        root = self.workloads / "-".join(settings)
+        folder = root / name
         if not (folder / "perf.data").exists():
             note(f"  recording {name}")
-            run([BENCH / "workloads/make", self.workloads, name])
+            run(["env", *settings, BENCH / "workloads/make", root, name])
         return Workload(name, folder / "program", folder / "perf.data", folder / "perf.script")
 
     def prepared(self, name: str, make: Callable[[Path], object]) -> Path:

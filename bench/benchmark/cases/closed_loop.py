@@ -7,15 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..measuring import Command, measure_once, run
+from ..measuring import Command, cpu_seconds, run
 from ..session import BENCH, Session
 from ..tables import Table
 
 LINES = ["-fdebug-info-for-profiling", "-funique-internal-linkage-names"]
 PROBES = ["-fpseudo-probe-for-profiling"]
 TRAINING_SAMPLES = 200_000
+ROUNDS_PER_RUN = 3  # The differences are a few percent.
 # The second argument is a seed: the profiles come from other requests than the timed ones.
 SERVICES_TRAINING, SERVICES_TIMED = ["100000000", "1"], ["20000", "77"]
+SERVICES_SAMPLED = ["150000", "1"]
 LEDGER_TRAINING, LEDGER_TIMED = ["100000000"], ["500000"]
 
 Compile = Callable[[Path, Path | None], Command]  # From the output and the profile.
@@ -40,41 +42,43 @@ def rustc(output: Path, profile: Path | None) -> Command:
 
 
 @dataclass(frozen=True)
+class Training:
+    program: Path
+    trace: Path
+
+
+@dataclass(frozen=True)
 class Recipe:
     name: str
     compile: Compile
     plain: Path  # The build to compare with.
-    profiled: Path
-    trace: Path
+    training: Training
     options: list[str]
     arguments: list[str]
 
 
-def recipes(session: Session) -> list[Recipe]:
-    def plain(name: str, compile: Compile) -> Path:
-        return session.prepared(name, lambda path: run(compile(path, None)))
+def recipes(session: Session, pool: ThreadPoolExecutor) -> list[Recipe]:
+    """A profile fits only the source that it came from, so these builds are the case's own."""
+    def trained(name: str, compile: Compile, stacks: int, arguments: list[str]) -> Training:
+        program = session.prepared(name, lambda path: run(compile(path, None)))
+        return Training(program, session.prepared(f"{name}.data", lambda path: run(
+            [*session.recorder(f"out={path}", f"samples={TRAINING_SAMPLES}", "period=1009",
+                               f"stacks={stacks}"), program, *arguments])))
 
-    def branches(program: Path, arguments: list[str]) -> Path:
-        return session.prepared(f"{program.name}.data", lambda path: run(
-            [*session.recorder(f"out={path}", f"samples={TRAINING_SAMPLES}", "period=1009"),
-             program, *arguments]))
-
-    flat, probes = session.workload("flat"), session.workload("cs-probe")
-    addresses = session.prepared("flat.addresses.data", lambda path: run(
-        ["perf", "record", "-N", "-e", "cpu-clock:u", "-F", "20000", "-o", path, flat.program,
-         "300000", "1"]))
-    by_gcc, ledger = plain("services-gcc", gcc), plain("ledger", rustc)
+    lines, probes, by_gcc, ledger = pool.map(lambda job: trained(*job), [
+        ("services-lines", clang(LINES), 0, SERVICES_TRAINING),
+        ("services-probes", clang(PROBES), 1, SERVICES_TRAINING),
+        ("services-gcc", gcc, 0, SERVICES_TRAINING), ("ledger", rustc, 0, LEDGER_TRAINING)])
+    addresses = Training(lines.program, session.prepared("addresses.data", lambda path: run(
+        ["perf", "record", "-N", "-e", "cpu-clock:u", "-F", "20000", "-o", path, lines.program,
+         *SERVICES_SAMPLED])))
     return [
-        Recipe("Clang, AutoFDO", clang(LINES), flat.program, flat.program, flat.data, [],
-               SERVICES_TIMED),
-        Recipe("Clang, CSSPGO", clang(PROBES), flat.program, probes.program, probes.data, [],
-               SERVICES_TIMED),
-        Recipe("Clang, address samples", clang(LINES), flat.program, flat.program, addresses,
+        Recipe("Clang, AutoFDO", clang(LINES), lines.program, lines, [], SERVICES_TIMED),
+        Recipe("Clang, CSSPGO", clang(PROBES), lines.program, probes, [], SERVICES_TIMED),
+        Recipe("Clang, address samples", clang(LINES), lines.program, addresses,
                ["--use-lbr=false"], SERVICES_TIMED),
-        Recipe("GCC, AutoFDO", gcc, by_gcc, by_gcc, branches(by_gcc, SERVICES_TRAINING),
-               ["--format=gcc"], SERVICES_TIMED),
-        Recipe("rustc, AutoFDO", rustc, ledger, ledger, branches(ledger, LEDGER_TRAINING), [],
-               LEDGER_TIMED),
+        Recipe("GCC, AutoFDO", gcc, by_gcc.program, by_gcc, ["--format=gcc"], SERVICES_TIMED),
+        Recipe("rustc, AutoFDO", rustc, ledger.program, ledger, [], LEDGER_TIMED),
     ]
 
 
@@ -82,7 +86,7 @@ def optimized(session: Session, recipe: Recipe) -> Path:
     """The program built with profmill's profile. It is built again when the profile changes."""
     name = re.sub(r"\W+", "-", recipe.name.lower())
     profile = session.scratch / f"{name}.prof"
-    run(session.generate(recipe.profiled, profile, recipe.trace, *recipe.options))
+    run(session.generate(recipe.training.program, profile, recipe.training.trace, *recipe.options))
     digest = hashlib.sha1(profile.read_bytes()).hexdigest()[:12]
     return session.prepared(f"{name}-{digest}", lambda path: run(recipe.compile(path, profile)))
 
@@ -94,16 +98,16 @@ def rebuild(session: Session) -> list[Table]:
         return int(re.findall(r"(\d+) instructions", result.stderr)[0]), result.stdout
 
     counter = session.recorder("out=/dev/null", "count=1", "period=1000000000")
-    all_recipes = recipes(session)
     with ThreadPoolExecutor(session.threads) as pool:
+        all_recipes = recipes(session, pool)
         builds = list(pool.map(lambda recipe: optimized(session, recipe), all_recipes))
         commands: dict[Path, Command] = {
             program: [program, *recipe.arguments]
             for recipe, build in zip(all_recipes, builds) for program in (recipe.plain, build)}
         counted = dict(zip(commands, pool.map(count_instructions, commands.values())))
     # The programs take turns, so that a slow spell of the machine falls on all of them.
-    rounds = [{program: measure_once(command).seconds for program, command in commands.items()}
-              for _ in range(session.runs)]
+    rounds = [{program: cpu_seconds(command) for program, command in commands.items()}
+              for _ in range(ROUNDS_PER_RUN * session.runs)]
     seconds = {program: statistics.median(times[program] for times in rounds)
                for program in commands}
 
@@ -112,6 +116,7 @@ def rebuild(session: Session) -> list[Table]:
         {"build": "Build", "plain_seconds": "Plain", "optimized_seconds": "With the profile",
          "time_percent": "Time", "instructions_percent": "Instructions"},
         "Clang and GCC build the services workload, and rustc bench/workloads/ledger.rs. "
+        f"Times are the median CPU time of {len(rounds)} runs. "
         "Instructions are counted under QEMU.")
     for recipe, build in zip(all_recipes, builds):
         (before, expected), (after, output) = counted[recipe.plain], counted[build]

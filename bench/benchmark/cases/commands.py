@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..agreement import Agreement, agreement, same_bytes
-from ..measuring import Command, run
+from ..measuring import Command, run, warm
 from ..session import PROFDATA, PROFGEN, Session, Workload, side_by_side
 from ..tables import Row, Table
 from .profiles import compare_merge
@@ -18,7 +18,7 @@ def alone(session: Session, command: Command) -> Row:
     return side_by_side(session.time_ours(command), None)
 
 
-def trace_jobs(session: Session, workload: Workload, with_peer: bool) -> Jobs:
+def trace_jobs(session: Session, workload: Workload) -> Jobs:
     """Leaves the workload's profile in the scratch folder, as ours.prof."""
     ours, theirs = session.scratch / "ours.prof", session.scratch / "theirs.prof"
     counts, unsymbolized = session.scratch / "ours.counts", session.scratch / "unsymbolized.txt"
@@ -26,8 +26,6 @@ def trace_jobs(session: Session, workload: Workload, with_peer: bool) -> Jobs:
 
     def compare(*options: str | Path) -> Row:
         command = session.generate(program, ours, *options)
-        if not with_peer:
-            return alone(session, command)
         row = side_by_side(session.time_ours(command), session.time_peer(
             [PROFGEN, "--binary", program, "-o", theirs, *options]))
         session.check(agreement(ours, theirs) >= Agreement.SAME_PROFILE,
@@ -75,13 +73,15 @@ def every_command(session: Session) -> list[Table]:
     table = Table(
         "Every command",
         {"job": "Command", "tiny_profmill_seconds": "Tiny", "tiny_speed_ratio": "Ratio",
-         "flat_profmill_seconds": "flat", "flat_speed_ratio": "Ratio"},
+         "large_profmill_seconds": "Large", "large_speed_ratio": "Ratio"},
         "Ratios are to llvm-profgen, llvm-profdata, or `perf report --stats` for `inspect`. Tiny "
-        "is 2,000 samples of a small C program.")
+        "is 2,000 samples of a small C program; large is 250,000 of flat's, on other requests.")
     rows: dict[str, Row] = {}
-    for name in "tiny", "flat":
-        # The case `generate` has llvm-profgen's times on flat.
-        jobs = dict(trace_jobs(session, session.workload(name), with_peer=name == "tiny"))
+    workloads = {"tiny": session.workload("tiny"),
+                 "large": session.workload("flat", "SEED=9", "SCALE=25")}
+    for name, workload in workloads.items():
+        warm(workload.program, workload.data, workload.script)
+        jobs = dict(trace_jobs(session, workload))
         jobs.update(profile_jobs(session, session.scratch / "ours.prof"))
         for job, row in jobs.items():
             rows.setdefault(job, {"job": job}).update(
