@@ -37,6 +37,8 @@ target_compile_definitions(profmill_library PUBLIC _GNU_SOURCE)
 # A fused multiply-add would round the pre-inliner's thresholds differently on different machines.
 target_compile_options(profmill_library PUBLIC
     -Wall -Wextra -Wconversion -Wshadow -ffp-contract=off $<$<BOOL:${PROFMILL_WERROR}>:-Werror>)
+# An enumeration is how C17 names an integer constant, and Clang takes a division by one for a mistake.
+target_compile_options(profmill_library PUBLIC $<$<C_COMPILER_ID:Clang>:-Wno-enum-float-conversion>)
 target_link_libraries(profmill_library PUBLIC OpenMP::OpenMP_C PkgConfig::LIBRARIES ${IBERTY} m)
 
 file(GLOB_RECURSE pipeline_sources CONFIGURE_DEPENDS pipeline/*.c)
