@@ -94,7 +94,7 @@ static void group_stack(struct line_grouper *grouper, const struct counts *count
 static void group_by_lines(const struct symbolize_job *job, text_blocks *blocks)
 {
     program_finish_loading(job->program);
-    struct line_grouper grouper = {.walk = {job}, .code = executed_code_find(job), .blocks = blocks};
+    struct line_grouper grouper = {.walk = {.job = job}, .code = executed_code_find(job), .blocks = blocks};
     for (size_t stack = 0; stack < job->stack_limit; stack++)
         if (stack_has_samples(job, stack))
             group_stack(&grouper, job->chosen->counts, stack);
