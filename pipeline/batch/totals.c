@@ -41,7 +41,7 @@ uint64_t totals_size(const struct totals *totals, size_t binary)
     for (size_t i = 0; i < totals->tries_per_binary; i++) {
         const struct trie *trie = totals->tries[binary * totals->tries_per_binary + i];
         if (trie)
-            size = MAX(size, trie->counter_slots * sizeof *trie->counters);
+            size = MAX(size, sizeof *trie + counters_size(&trie->counters));
     }
     return size;
 }

@@ -1,5 +1,5 @@
 // Adds tries up into counts, without a lock. Each trie is first put in canonical order by one thread; sorted lists
-// then merge in pairs; and last, threads own runs of stacks and add up their tallies.
+// then merge in pairs; and last, threads own runs of stacks and add up their counters.
 #pragma once
 
 #include "stages/unwind/trie.h"

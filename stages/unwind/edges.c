@@ -2,7 +2,9 @@
 
 #include "stages/program/code.h"
 
-enum { FIRST_SLOT_BITS = 8, HASH_BITS = 64, SLOTS_PER_EDGE = 4 };
+enum { FIRST_SLOT_BITS = 8, HASH_BITS = 64, SLOTS_PER_EDGE = 4, CACHE_LINE = 64 };
+
+_Static_assert(sizeof(struct known_edge) == CACHE_LINE, "an edge costs one cache miss");
 
 static const struct instruction *instruction_at(struct program *program, uint64_t address)
 {
@@ -52,19 +54,18 @@ static struct known_edge classify(struct edge_table *table, struct edge_key key)
         .is_call = source && source->kind == INSTRUCTION_CALL,
         .is_return = source && source->kind == INSTRUCTION_RETURN,
         .from_outside = !source,
-        .has_bad_range = !range.falls_through && (source || range.starts_in_code),
+        .has_bad_range = !range.falls_through && (source || (range.starts_in_code && enters_code)),
+        .continues_range = range.starts_in_code && !source && !enters_code,
     };
-    if (!known.is_counted)
-        return known;
-
     struct edge edge = {{NO_PAIR, NO_PAIR}};
     if (range.falls_through)
         edge.pairs[PAIR_RANGE] = (struct address_pair){key.older_target, key.from};
     if (enters_code)
         edge.pairs[PAIR_BRANCH] = (struct address_pair){known.call, key.to};
-    known.edge = trie_add_edge(table->trie, edge);
+    known.has_pair = range.falls_through || enters_code;
+    trie_add_edge(table->trie, edge);
 
-    if (known.is_return || !source) {
+    if (known.is_return || (!source && enters_code)) {
         uint64_t call = enters_code ? call_before_code(table->program, key.to) : ADDRESS_OUTSIDE;
         known.is_call = !source && call == NO_CALL;
         known.is_return = !known.is_call;
@@ -73,11 +74,16 @@ static struct known_edge classify(struct edge_table *table, struct edge_key key)
     return known;
 }
 
+static inline uint64_t rotate(uint64_t word, unsigned bits)
+{
+    return word << bits | word >> (HASH_BITS - bits);
+}
+
 static inline size_t home_of(struct edge_key key, unsigned slot_bits)
 {
-    return (key.from * UINT64_C(0x9e3779b97f4a7c15) + key.to * UINT64_C(0xd6e8feb86659fd93) +
-            key.older_target * UINT64_C(0xa0761d6478bd642f)) >>
-           (HASH_BITS - slot_bits);
+    enum { THIRD = HASH_BITS / 3 };
+    uint64_t folded = key.from + rotate(key.to, THIRD) + rotate(key.older_target, 2 * THIRD);
+    return folded * UINT64_C(0x9e3779b97f4a7c15) >> (HASH_BITS - slot_bits);
 }
 
 static inline bool keys_equal(struct edge_key left, struct edge_key right)
@@ -88,32 +94,53 @@ static inline bool keys_equal(struct edge_key left, struct edge_key right)
 static uint32_t *probe(const struct edge_table *table, struct edge_key key)
 {
     size_t at = home_of(key, table->slot_bits);
-    while (table->slots[at] && !keys_equal(table->edges.items[table->slots[at]].key, key))
+    while (table->slots[at] && !keys_equal(table->edges[table->slots[at]].key, key))
         at = (at + 1) & (((size_t)1 << table->slot_bits) - 1);
     return &table->slots[at];
 }
 
-static void index_edges(struct edge_table *table, unsigned slot_bits)
+static void make_room(struct edge_table *table, unsigned slot_bits)
 {
+    size_t slot_count = (size_t)1 << slot_bits;
+    size_t old_padding = table->edges ? (size_t)((char *)table->edges - (char *)table->edge_memory) : 0;
+    char *memory = memory_resize(table->edge_memory, slot_count / SLOTS_PER_EDGE + 1, sizeof *table->edges);
+    table->edge_memory = memory;
+    table->edges = memmove(memory + (-(uintptr_t)memory % CACHE_LINE), memory + old_padding,
+                           table->edge_count * sizeof *table->edges);
     free(table->slots);
     table->slot_bits = slot_bits;
-    table->slots = allocate_zeroed(uint32_t, (size_t)1 << slot_bits);
-    for (size_t i = 1; i < table->edges.count; i++)
-        *probe(table, table->edges.items[i].key) = (uint32_t)i;
+    uint32_t *slots = table->slots = allocate_zeroed(uint32_t, slot_count);
+    for (uint32_t i = 1; i < table->edge_count; i++) {
+        size_t at = home_of(table->edges[i].key, slot_bits);
+        while (slots[at])
+            at = (at + 1) & (slot_count - 1);
+        slots[at] = i;
+    }
 }
 
 struct edge_table edge_table_create(struct program *program, struct trie *trie)
 {
     struct edge_table table = {.program = program, .trie = trie};
-    vector_push(&table.edges, (struct known_edge){.key = {ADDRESS_OUTSIDE, ADDRESS_OUTSIDE, NO_OLDER_TARGET}});
-    index_edges(&table, FIRST_SLOT_BITS);
+    table.first_edge = trie_add_edge(trie, (struct edge){{NO_PAIR, NO_PAIR}});
+    make_room(&table, FIRST_SLOT_BITS);
+    table.edges[table.edge_count++] = (struct known_edge){.key = {ADDRESS_OUTSIDE, ADDRESS_OUTSIDE, NO_OLDER_TARGET}};
     return table;
 }
 
-void edge_table_free(struct edge_table *table)
+void edge_table_finish(struct edge_table *table)
 {
+    struct counters *counters = &table->trie->counters;
+    for (uint32_t i = 0; i < table->edge_count; i++) {
+        const struct known_edge *known = &table->edges[i];
+        uint32_t edge = table->first_edge + i;
+        if (known->recent_count)
+            counters_add(counters, (struct counter){known->recent_node, edge, known->recent_count});
+        for (uint32_t flat = 0; known->has_pair && flat < COUNT_OF(known->flat_counts); flat++)
+            if (known->flat_counts[flat])
+                counters_add(counters, (struct counter){ROOT_UNRELIABLE_CHAIN + flat, edge, known->flat_counts[flat]});
+    }
     free(table->slots);
-    vector_free(&table->edges);
+    free(table->edge_memory);
 }
 
 static uint32_t find_or_add(struct edge_table *table, struct edge_key key)
@@ -121,35 +148,62 @@ static uint32_t find_or_add(struct edge_table *table, struct edge_key key)
     uint32_t *slot = probe(table, key);
     if (*slot)
         return *slot;
-    size_t index = table->edges.count;
-    if (index == UINT32_MAX)
-        memory_exhausted();
-    vector_push(&table->edges, classify(table, key));
-    *slot = (uint32_t)index;
-    if (index * SLOTS_PER_EDGE >> table->slot_bits)
-        index_edges(table, table->slot_bits + 1);
-    return (uint32_t)index;
+    uint32_t index = *slot = table->edge_count++;
+    table->edges[index] = classify(table, key);
+    if ((size_t)table->edge_count * SLOTS_PER_EDGE >> table->slot_bits)
+        make_room(table, table->slot_bits + 1);
+    return index;
 }
 
-void edge_table_identify(struct edge_table *table, struct visit *visits, size_t count)
+static void fetch_slots(const struct edge_table *table, const struct sample *sample, uint32_t *homes)
 {
-    // Nothing in this loop waits for memory, so its misses overlap.
     const uint32_t *slots = table->slots;
-    const struct known_edge *edges = table->edges.items;
+    const struct branch *branches = sample->branches;
     unsigned slot_bits = table->slot_bits;
+    uint64_t older_target = NO_OLDER_TARGET;
+    for (size_t i = sample->branch_count; i-- > 0;) {
+        struct edge_key key = {branches[i].from, branches[i].to, older_target};
+        homes[i] = (uint32_t)home_of(key, slot_bits);
+        __builtin_prefetch(&slots[homes[i]]);
+        older_target = key.to;
+    }
+}
+
+// Turns each slot's index into that of the edge in it.
+static void fetch_edges(const struct edge_table *table, uint32_t *guesses, size_t count)
+{
+    const uint32_t *slots = table->slots;
+    const struct known_edge *edges = table->edges;
     for (size_t i = 0; i < count; i++) {
-        uint32_t guess = visits[i].known = slots[home_of(visits[i].key, slot_bits)];
-        __builtin_prefetch(&edges[guess]);
-        __builtin_prefetch(&edges[guess].is_return);
+        guesses[i] = slots[guesses[i]];
+        __builtin_prefetch(&edges[guesses[i]]);
     }
-    for (struct visit *visit = visits, *end = visits + count; visit < end; visit++) {
-        const struct known_edge *known = &edges[visit->known];
-        if (__builtin_expect(!keys_equal(known->key, visit->key), false)) {
-            visit->known = find_or_add(table, visit->key);
-            edges = table->edges.items;
-            known = &edges[visit->known];
+}
+
+static void check_guesses(struct edge_table *table, const struct sample *sample, uint32_t *known)
+{
+    const struct known_edge *edges = table->edges;
+    const struct branch *branches = sample->branches;
+    uint64_t older_target = NO_OLDER_TARGET;
+    for (size_t i = sample->branch_count; i-- > 0;) {
+        struct edge_key key = {branches[i].from, branches[i].to, older_target};
+        const struct known_edge *edge = &edges[known[i]];
+        if (__builtin_expect(!keys_equal(edge->key, key), false)) {
+            known[i] = find_or_add(table, key);
+            edges = table->edges;
+            edge = &edges[known[i]];
         }
-        if (known->has_bad_range > known->is_counted && visit + 1 < end && visit[1].sample == visit->sample)
-            visit[1].key.older_target = visit->key.older_target;
+        if (__builtin_expect(!edge->continues_range, true))
+            older_target = key.to;
     }
+}
+
+void edge_table_identify(struct edge_table *table, const struct sample *samples, size_t count, uint32_t *known)
+{
+    size_t branch_count = 0;
+    for (size_t i = 0; i < count; branch_count += samples[i++].branch_count)
+        fetch_slots(table, &samples[i], known + branch_count);
+    fetch_edges(table, known, branch_count);
+    for (size_t i = 0; i < count; known += samples[i++].branch_count)
+        check_guesses(table, &samples[i], known);
 }

@@ -3,36 +3,39 @@
 #pragma once
 
 #include "stages/program/program.h"
+#include "stages/split/split.h"
 #include "stages/unwind/trie.h"
 
 struct edge_key {
     uint64_t from, to, older_target;
 };
 
+// Fills one cache line.
 struct known_edge {
     struct edge_key key;
-    uint64_t call;   // The frame that a call made or a return left: a call's address, ADDRESS_OUTSIDE or NO_CALL.
-    uint32_t edge;   // In the trie.
-    bool is_counted; // An end is code. If not, the branch is as if it had not been recorded.
+    uint64_t call; // The frame that a call made or a return left: a call's address, ADDRESS_OUTSIDE or NO_CALL.
+    // What the trie has yet to hear: the counts under the roots without children, and under the last other node.
+    uint64_t flat_counts[ROOT_COUNT - ROOT_UNRELIABLE_CHAIN];
+    uint64_t recent_count;
+    uint32_t recent_node;
     bool is_call, is_return;
+    bool has_pair;       // It has a range or a branch to count.
+    bool is_counted : 1; // An end is code. If not, the branch is as if it had not been recorded.
     bool from_outside : 1;
-    // Execution cannot have gone from the older target straight to this branch. If the branch is not counted, the
-    // range goes on to the next one.
-    bool has_bad_range : 1;
+    // If execution cannot have gone from the older target straight to this branch, one of these is set.
+    bool has_bad_range : 1;   // The branch is counted.
+    bool continues_range : 1; // It is not, and the range goes on to the next one.
 };
 
-// One branch of one sample.
-struct visit {
-    struct edge_key key;
-    uint32_t known; // An index into the table's edges.
-    uint32_t sample;
-};
-
+// While it exists, nothing else may add edges to the trie.
 struct edge_table {
     struct program *program;
     struct trie *trie;
     // In the order in which they were met, which keeps the hot ones together. The first matches no branch.
-    VECTOR(struct known_edge) edges;
+    struct known_edge *edges;
+    uint32_t edge_count;
+    uint32_t first_edge; // The trie's id for the first; the others follow.
+    void *edge_memory;
     uint32_t *slots; // So sparse that the first probe nearly always hits. Zero is free.
     unsigned slot_bits;
 };
@@ -46,8 +49,8 @@ struct edge_table {
 uint64_t call_before(struct program *program, uint64_t return_address);
 
 struct edge_table edge_table_create(struct program *program, struct trie *trie);
-void edge_table_free(struct edge_table *table);
+// Gives the trie the counts that the edges still hold, and frees the table.
+void edge_table_finish(struct edge_table *table);
 
-// Sets each visit's `known`. A sample's visits are oldest first, and none has ADDRESS_OUTSIDE at both ends. New edges
-// are added to the trie, so the caller must count them.
-void edge_table_identify(struct edge_table *table, struct visit *visits, size_t count);
+// Fills `known` with an index into the edges for each branch of each sample. The caller must count those with a pair.
+void edge_table_identify(struct edge_table *table, const struct sample *samples, size_t count, uint32_t *known);

@@ -1,6 +1,6 @@
 #include "stages/unwind/trie.h"
 
-enum { FIRST_CHILD_SLOTS = 64, FIRST_COUNTER_BITS = 9, HASH_BITS = 64, PREFETCH_DISTANCE = 16, COUNTERS_AHEAD = 64 };
+enum { FIRST_CHILD_SLOTS = 64, PREFETCH_DISTANCE = 16 };
 
 struct trie *trie_create(void)
 {
@@ -9,9 +9,6 @@ struct trie *trie_create(void)
         vector_push(&trie->nodes, (struct trie_node){.parent = root, .path_hash = root});
     trie->children = allocate_zeroed(struct child_slot, FIRST_CHILD_SLOTS);
     trie->child_mask = FIRST_CHILD_SLOTS - 1;
-    trie->counter_slots = (size_t)1 << FIRST_COUNTER_BITS;
-    trie->counter_shift = HASH_BITS - FIRST_COUNTER_BITS;
-    trie->counters = allocate_zeroed(struct trie_counter, trie->counter_slots);
     return trie;
 }
 
@@ -23,7 +20,7 @@ void trie_destroy(struct trie *trie)
     free(trie->children);
     vector_free(&trie->edges);
     map_free(&trie->edges_of_pairs);
-    free(trie->counters);
+    counters_free(&trie->counters);
     map_free(&trie->addresses);
     free(trie);
 }
@@ -75,70 +72,6 @@ uint32_t trie_add_edge(struct trie *trie, struct edge edge)
     return (uint32_t)trie->edges.count - 1;
 }
 
-// The top bits of the hash, so that a growing table is copied from start to end.
-static inline size_t home_of(struct trie_counter counter, unsigned shift)
-{
-    return (counter.node * UINT64_C(0x9e3779b97f4a7c15) + counter.edge * UINT64_C(0xd6e8feb86659fd93)) >> shift;
-}
-
-// Returns whether the counter is new.
-static inline bool apply(const struct trie *trie, struct trie_counter increment)
-{
-    for (size_t at = home_of(increment, trie->counter_shift);; at = (at + 1) & (trie->counter_slots - 1)) {
-        struct trie_counter *slot = &trie->counters[at];
-        uint64_t before = slot->count;
-        // One test for a free slot and a match: which of the two it is cannot be predicted.
-        if (((slot->node ^ increment.node) | (slot->edge ^ increment.edge)) * (before != 0) == 0) {
-            *slot = (struct trie_counter){increment.node, increment.edge, saturating_add(before, increment.count)};
-            return before == 0;
-        }
-    }
-}
-
-static void grow_counters(struct trie *trie)
-{
-    struct trie_counter *old = trie->counters;
-    size_t old_slots = trie->counter_slots;
-    size_t used = trie_pack_counters(trie);
-    trie->counter_slots = old_slots * 2;
-    trie->counter_shift--;
-    trie->counters = allocate_zeroed(struct trie_counter, trie->counter_slots);
-    for (size_t i = 0; i < used; i++)
-        apply(trie, old[i]);
-    free(old);
-}
-
-size_t trie_pack_counters(struct trie *trie)
-{
-    size_t used = 0;
-    for (size_t i = 0; i < trie->counter_slots; i++) {
-        struct trie_counter counter = trie->counters[i];
-        trie->counters[used] = counter;
-        used += counter.count != 0;
-    }
-    return used;
-}
-
-void trie_count_all(struct trie *trie, const struct trie_counter *increments, size_t count)
-{
-    while (trie->counters_used + count > trie->counter_slots / 2)
-        grow_counters(trie);
-    size_t added = 0;
-    for (size_t i = 0; i < count + COUNTERS_AHEAD; i++) {
-        if (i < count)
-            __builtin_prefetch(&trie->counters[home_of(increments[i], trie->counter_shift)], 1);
-        if (i >= COUNTERS_AHEAD)
-            added += apply(trie, increments[i - COUNTERS_AHEAD]);
-    }
-    trie->counters_used += added;
-}
-
-void trie_flush(struct trie *trie)
-{
-    trie_count_all(trie, trie->queue, trie->queued);
-    trie->queued = 0;
-}
-
 static uint32_t edge_of_pair(struct trie *trie, enum pair_kind kind, struct address_pair pair)
 {
     struct edge edge = {{NO_PAIR, NO_PAIR}};
@@ -152,7 +85,7 @@ static uint32_t edge_of_pair(struct trie *trie, enum pair_kind kind, struct addr
 
 void trie_count_pair(struct trie *trie, uint32_t node, enum pair_kind kind, struct address_pair pair, uint64_t count)
 {
-    trie_count(trie, (struct trie_counter){node, edge_of_pair(trie, kind, pair), count});
+    counters_add(&trie->counters, (struct counter){node, edge_of_pair(trie, kind, pair), count});
 }
 
 void trie_count_address(struct trie *trie, uint64_t address, uint64_t count)
@@ -170,8 +103,8 @@ static void add_pair_counts(struct trie *trie, const struct counts *counts, enum
     for (size_t stack = 0; stack < counts->stacks.count; stack++)
         for (size_t i = source->first_tally[stack]; i < source->first_tally[stack + 1]; i++) {
             struct tally tally = source->tallies.items[i];
-            trie_count(
-                trie, (struct trie_counter){nodes[stack], edges[tally.pair], saturating_multiply(tally.count, weight)});
+            counters_add(&trie->counters,
+                         (struct counter){nodes[stack], edges[tally.pair], saturating_multiply(tally.count, weight)});
         }
     free(edges);
 }

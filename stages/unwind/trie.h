@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "formats/counts/counts.h"
+#include "stages/unwind/counters.h"
 
 // A taken branch and the range that led up to it, which run under one stack and so share a counter.
 struct edge {
@@ -30,13 +31,6 @@ struct child_slot {
     uint32_t node; // Zero, which is a root, in a free slot.
 };
 
-struct trie_counter {
-    uint32_t node, edge;
-    uint64_t count; // Zero in a free slot.
-};
-
-enum { TRIE_QUEUE_LENGTH = 256 };
-
 struct trie {
     VECTOR(struct trie_node) nodes; // The roots first, and each node after its parent.
     struct child_slot *children;
@@ -45,12 +39,7 @@ struct trie {
     VECTOR(struct edge) edges; // Two may be equal.
     MAP(struct edge, uint32_t) edges_of_pairs;
 
-    struct trie_counter *counters;
-    size_t counter_slots, counters_used;
-    unsigned counter_shift;
-    // An increment usually misses the cache, so single ones wait here until their misses can overlap.
-    struct trie_counter queue[TRIE_QUEUE_LENGTH];
-    size_t queued;
+    struct counters counters;
 
     MAP(uint64_t, uint64_t) addresses;
     struct sample_account account;
@@ -85,25 +74,8 @@ static inline uint32_t trie_child(struct trie *trie, struct trie_node child)
     }
 }
 
-// Every edge must get a count before the trie is combined.
+// An edge must get a count before the trie is combined if it has a pair, and none if it has not.
 uint32_t trie_add_edge(struct trie *trie, struct edge edge);
-
-// No count may be zero.
-void trie_count_all(struct trie *trie, const struct trie_counter *increments, size_t count);
-
-// Applies the queued increments.
-void trie_flush(struct trie *trie);
-
-// Moves the counters to the front of their table and returns how many they are. The trie can count no more.
-size_t trie_pack_counters(struct trie *trie);
-
-// The count must not be zero.
-static inline void trie_count(struct trie *trie, struct trie_counter increment)
-{
-    trie->queue[trie->queued++] = increment;
-    if (trie->queued == TRIE_QUEUE_LENGTH)
-        trie_flush(trie);
-}
 
 void trie_count_pair(struct trie *trie, uint32_t node, enum pair_kind kind, struct address_pair pair, uint64_t count);
 void trie_count_address(struct trie *trie, uint64_t address, uint64_t count);

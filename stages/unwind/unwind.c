@@ -21,11 +21,6 @@ enum { FRAMES_FETCHED_AHEAD = 6 };
 // What the leaf of a chain can be, besides a root.
 enum { LEAF_OUTSIDE = ROOT_COUNT };
 
-// Samples under a root without children need no trie until the end.
-struct flat_counts {
-    uint64_t by_root[ROOT_COUNT - ROOT_UNRELIABLE_CHAIN];
-};
-
 // The stack after some of a chain's return addresses, from the outermost on.
 struct chain_step {
     uint32_t top;
@@ -44,15 +39,13 @@ struct unwinder {
     bool addresses_only;
     struct trie *trie;
     struct edge_table edges;
-    VECTOR(struct flat_counts) flat_counts; // By known edge.
     struct memo calls, leaves;
 
     // For one batch.
-    VECTOR(struct visit) visits;
-    VECTOR(size_t) first_visits; // By sample, and one more for the end.
+    VECTOR(uint32_t) known; // Each branch's index in the edge table.
     VECTOR(struct frame) frames;
     struct last_chain last_chain;
-    VECTOR(struct trie_counter) increments; // With frames in place of nodes, at first.
+    VECTOR(struct counter) increments; // At first with frames in place of nodes, and the table's own edges.
 };
 
 // In a prologue or an epilogue the frame pointer is the caller's, so a chain taken there misses a frame.
@@ -84,80 +77,49 @@ struct unwinder *unwinder_create(struct program *program, struct trie *trie, boo
 
 void unwinder_finish(struct unwinder *unwinder)
 {
-    for (size_t i = 0; i < unwinder->flat_counts.count; i++) {
-        const struct known_edge *known = &unwinder->edges.edges.items[i];
-        for (uint32_t root = ROOT_UNRELIABLE_CHAIN; known->is_counted && root < ROOT_COUNT; root++) {
-            uint64_t count = unwinder->flat_counts.items[i].by_root[root - ROOT_UNRELIABLE_CHAIN];
-            if (count)
-                trie_count(unwinder->trie, (struct trie_counter){root, known->edge, count});
-        }
-    }
-    edge_table_free(&unwinder->edges);
-    vector_free(&unwinder->flat_counts);
+    edge_table_finish(&unwinder->edges);
     memo_free(&unwinder->calls);
     memo_free(&unwinder->leaves);
-    vector_free(&unwinder->visits);
-    vector_free(&unwinder->first_visits);
+    vector_free(&unwinder->known);
     vector_free(&unwinder->frames);
     vector_free(&unwinder->last_chain.steps);
     vector_free(&unwinder->increments);
     free(unwinder);
 }
 
-// Lists the branches with an end in the binary, oldest first, and returns the end of the list.
-static struct visit *list_visits(const struct sample *sample, uint32_t index, struct visit *visit)
-{
-    uint64_t older_target = NO_OLDER_TARGET;
-    for (const struct branch *newest = sample->branches, *branch = newest + sample->branch_count; branch > newest;) {
-        struct branch ends = *--branch;
-        visit->key = (struct edge_key){ends.from, ends.to, older_target};
-        visit->sample = index;
-        bool is_inside = (ends.from ^ ADDRESS_OUTSIDE) | (ends.to ^ ADDRESS_OUTSIDE);
-        visit += is_inside;
-        older_target = pick_without_jump(is_inside, ends.to, older_target);
-    }
-    return visit;
-}
-
 static void find_edges(struct unwinder *unwinder, const struct sample *samples, size_t count)
 {
-    unwinder->visits.count = unwinder->first_visits.count = 0;
-    size_t *first_visits = vector_extend(&unwinder->first_visits, count + 1);
-    for (uint32_t i = 0; i < count; i++) {
-        first_visits[i] = unwinder->visits.count;
-        vector_reserve(&unwinder->visits, samples[i].branch_count);
-        struct visit *visits = unwinder->visits.items;
-        unwinder->visits.count = (size_t)(list_visits(&samples[i], i, visits + first_visits[i]) - visits);
+    size_t branch_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        branch_count += samples[i].branch_count;
         for (size_t frame = 0; frame < MIN(samples[i].chain_length, FRAMES_FETCHED_AHEAD); frame++)
             __builtin_prefetch(memo_home(frame ? &unwinder->calls : &unwinder->leaves, samples[i].chain[frame]));
     }
-    first_visits[count] = unwinder->visits.count;
-    edge_table_identify(&unwinder->edges, unwinder->visits.items, unwinder->visits.count);
-    while (unwinder->flat_counts.count < unwinder->edges.edges.count)
-        vector_push(&unwinder->flat_counts, (struct flat_counts){0});
+    vector_reserve(&unwinder->known, branch_count);
+    edge_table_identify(&unwinder->edges, samples, count, unwinder->known.items);
 }
 
 // One sample of the batch.
 struct walk {
     const struct sample *sample;
-    const struct visit *oldest, *end;
+    const uint32_t *newest, *end; // Its edges.
     uint64_t weight;
     uint32_t root;
 };
 
 static bool touches_code(const struct unwinder *unwinder, struct walk walk)
 {
-    for (const struct visit *visit = walk.oldest; visit < walk.end; visit++)
-        if (unwinder->edges.edges.items[visit->known].is_counted)
+    for (const uint32_t *index = walk.newest; index < walk.end; index++)
+        if (unwinder->edges.edges[*index].is_counted)
             return true;
     return false;
 }
 
 static void count_flat(struct unwinder *unwinder, struct walk walk)
 {
-    struct flat_counts *counts = unwinder->flat_counts.items;
-    for (const struct visit *visit = walk.oldest; visit < walk.end; visit++)
-        add_count(&counts[visit->known].by_root[walk.root - ROOT_UNRELIABLE_CHAIN], walk.weight);
+    struct known_edge *edges = unwinder->edges.edges;
+    for (const uint32_t *index = walk.newest; index < walk.end; index++)
+        add_count(&edges[*index].flat_counts[walk.root - ROOT_UNRELIABLE_CHAIN], walk.weight);
 }
 
 // Samples in a row tend to differ only in their innermost calls. Returns how many outer frames can be kept.
@@ -207,15 +169,16 @@ static uint32_t push_chain(struct unwinder *unwinder, struct walk walk, bool lea
 // range has no known stack, and keeps the empty one.
 static void replay_backwards(struct unwinder *unwinder, struct walk walk, uint32_t top)
 {
-    vector_reserve(&unwinder->frames, (size_t)(walk.end - walk.oldest));
-    vector_reserve(&unwinder->increments, (size_t)(walk.end - walk.oldest));
-    const struct known_edge *edges = unwinder->edges.edges.items;
+    vector_reserve(&unwinder->frames, walk.sample->branch_count);
+    vector_reserve(&unwinder->increments, walk.sample->branch_count);
+    const struct known_edge *edges = unwinder->edges.edges;
     struct frame *frames = unwinder->frames.items;
     uint32_t spare = (uint32_t)unwinder->frames.count;
-    struct trie_counter *increment = unwinder->increments.items + unwinder->increments.count;
-    const struct visit *visit = walk.end;
-    while (visit > walk.oldest) {
-        const struct known_edge *known = &edges[(--visit)->known];
+    struct counter *increment = unwinder->increments.items + unwinder->increments.count;
+    const uint32_t *next = walk.newest;
+    while (next < walk.end) {
+        uint32_t index = *next++;
+        const struct known_edge *known = &edges[index];
         uint32_t below = frames[top].below;
         // A call nearly always made the frame on top, so the next step need not wait for this test.
         if (__builtin_expect(known->is_call & (frames[top].call_address != known->call), false))
@@ -224,18 +187,18 @@ static void replay_backwards(struct unwinder *unwinder, struct walk walk, uint32
         top = (uint32_t)pick_without_jump(known->is_call, below, pick_without_jump(known->is_return, spare, top));
         spare += known->is_return;
         uint32_t frame = (uint32_t)pick_without_jump(known->from_outside, walk.root, top);
-        *increment = (struct trie_counter){frame, known->edge, walk.weight};
-        increment += known->is_counted;
-        if (known->has_bad_range & known->is_counted)
+        *increment = (struct counter){frame, index, walk.weight};
+        increment += known->has_pair;
+        if (known->has_bad_range)
             break;
     }
-    const struct trie_counter *first_lost = increment;
-    while (visit > walk.oldest) {
-        const struct known_edge *known = &edges[(--visit)->known];
-        *increment = (struct trie_counter){walk.root, known->edge, walk.weight};
-        increment += known->is_counted;
+    bool is_broken = false;
+    for (; next < walk.end; next++) {
+        *increment = (struct counter){walk.root, *next, walk.weight};
+        increment += edges[*next].has_pair;
+        is_broken |= edges[*next].is_counted;
     }
-    if (increment > first_lost)
+    if (is_broken)
         add_count(&unwinder->trie->account.figures[FIGURE_BROKEN_RECORDS], walk.weight);
     unwinder->frames.count = spare;
     unwinder->increments.count = (size_t)(increment - unwinder->increments.items);
@@ -245,7 +208,7 @@ static void replay_backwards(struct unwinder *unwinder, struct walk walk, uint32
 static enum figure walk_sample(struct unwinder *unwinder, struct walk walk)
 {
     if (!touches_code(unwinder, walk))
-        return walk.sample->branch_count ? FIGURE_OTHER_CODE : FIGURE_NO_BRANCHES;
+        return FIGURE_OTHER_CODE;
     uint64_t leaf = walk.sample->chain_length ? memo_answer(&unwinder->leaves, walk.sample->chain[0]) : ROOT_NO_CHAIN;
     walk.root = leaf == LEAF_OUTSIDE ? ROOT_CHAIN : (uint32_t)leaf;
     if (walk.root >= ROOT_UNRELIABLE_CHAIN)
@@ -272,26 +235,41 @@ static void find_nodes(struct trie *trie, struct frame *frames, size_t count)
     }
 }
 
+// An edge tends to run under one node many times in a row, and keeps that count until another node takes its place.
+static void raise_counters(struct unwinder *unwinder)
+{
+    struct known_edge *edges = unwinder->edges.edges;
+    const struct frame *frames = unwinder->frames.items;
+    struct counter *increments = unwinder->increments.items;
+    uint32_t first_edge = unwinder->edges.first_edge;
+    size_t displaced = 0;
+    for (size_t i = 0, count = unwinder->increments.count; i < count; i++) {
+        struct counter increment = increments[i];
+        struct known_edge *known = &edges[increment.edge];
+        uint32_t node = frames[increment.node].node;
+        uint64_t kept = pick_without_jump(known->recent_node == node, known->recent_count, 0);
+        increments[displaced] = (struct counter){known->recent_node, first_edge + increment.edge, known->recent_count};
+        displaced += kept != known->recent_count;
+        known->recent_node = node;
+        known->recent_count = saturating_add(kept, increment.count);
+    }
+    for (size_t i = 0; i < displaced; i++)
+        counters_add(&unwinder->trie->counters, increments[i]);
+}
+
 static void count_branches(struct unwinder *unwinder, const struct sample *samples, size_t count, uint64_t weight)
 {
     find_edges(unwinder, samples, count);
     unwinder->frames.count = ROOT_COUNT;
     unwinder->increments.count = unwinder->last_chain.length = 0;
-    const size_t *first_visits = unwinder->first_visits.items;
-    for (size_t i = 0; i < count; i++) {
-        struct walk walk = {
-            .sample = &samples[i],
-            .oldest = unwinder->visits.items + first_visits[i],
-            .end = unwinder->visits.items + first_visits[i + 1],
-            .weight = saturating_multiply(samples[i].weight, weight),
-        };
+    const uint32_t *known = unwinder->known.items;
+    for (const struct sample *sample = samples; sample < samples + count; known += sample++->branch_count) {
+        struct walk walk = {sample, known, known + sample->branch_count, saturating_multiply(sample->weight, weight),
+                            0};
         add_count(&unwinder->trie->account.figures[walk_sample(unwinder, walk)], walk.weight);
     }
     find_nodes(unwinder->trie, unwinder->frames.items, unwinder->frames.count);
-    struct trie_counter *increments = unwinder->increments.items;
-    for (size_t i = 0; i < unwinder->increments.count; i++)
-        increments[i].node = unwinder->frames.items[increments[i].node].node;
-    trie_count_all(unwinder->trie, increments, unwinder->increments.count);
+    raise_counters(unwinder);
 }
 
 static void count_addresses(struct unwinder *unwinder, const struct sample *samples, size_t count, uint64_t weight)
