@@ -12,6 +12,7 @@
 __attribute__((constructor(101))) static void shorten_spinning(void)
 {
     setenv("GOMP_SPINCOUNT", "2000", false);
+    setenv("KMP_BLOCKTIME", "0", false); // For libomp, which a Clang build uses.
 }
 
 static void stop_on_signal(int number)

@@ -136,7 +136,7 @@ static bool stack_in_array(struct reader *reader, size_t position, uint32_t *sta
     while (*stack == EMPTY_STACK && reader->scratch.count < depth) {
         if (!stack_word(reader, ++position, &word))
             return false;
-        if ((int32_t)word < 0 && !stack_word(reader, position += -word, &word))
+        if ((int32_t)word < 0 && !stack_word(reader, position += 0U - word, &word))
             return false;
         if (word >= reader->frames.count)
             return false;
