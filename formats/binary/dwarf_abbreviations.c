@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/sort.h"
-#include "formats/binary/dwarf_codes.h"
 #include "formats/binary/limits.h"
 
 static uint8_t field_of(uint64_t attribute)
@@ -107,6 +106,17 @@ static bool has_lower_code(const struct abbreviation *left, const struct abbrevi
 
 DEFINE_SORT(sort_abbreviations, struct abbreviation, has_lower_code)
 
+static void list_plain_sizes(struct abbreviation_table *table)
+{
+    table->plain_sizes[0] = 1; // The end of a list of children.
+    for (unsigned code = 1; code < LEB_MORE; code++) {
+        const struct abbreviation *abbreviation = abbreviation_find(table, code);
+        if (abbreviation && !is_function_with_code(abbreviation) && !abbreviation->skipping.count &&
+            abbreviation->skipping.last_gap < UINT8_MAX)
+            table->plain_sizes[code] = (uint8_t)(1 + abbreviation->skipping.last_gap);
+    }
+}
+
 bool abbreviation_table_read(struct abbreviation_table *table, struct cursor *cursor, struct dwarf_encoding encoding,
                              struct error *error)
 {
@@ -118,6 +128,7 @@ bool abbreviation_table_read(struct abbreviation_table *table, struct cursor *cu
         vector_push(&table->by_code, abbreviation);
     }
     sort_abbreviations(table->by_code.items, table->by_code.count);
+    list_plain_sizes(table);
     return !cursor->overrun || fail(error, "the table runs past the end of the section");
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "formats/binary/dwarf_codes.h"
 #include "formats/binary/dwarf_forms.h"
 
 // The attributes that are read at all.
@@ -49,9 +50,16 @@ struct abbreviation {
     struct dwarf_steps skipping, reading;
 };
 
+static inline bool is_function_with_code(const struct abbreviation *abbreviation)
+{
+    return abbreviation->has_code && abbreviation->tag == DW_TAG_SUBPROGRAM;
+}
+
 struct abbreviation_table {
     VECTOR(struct abbreviation) by_code;
     struct arena steps;
+    // By an entry's first byte: its whole size, if that is fixed and it is no function with code; else zero.
+    uint8_t plain_sizes[UINT8_MAX + 1];
 };
 
 // The table starts out as all zeros, and must be freed even after a failure.

@@ -1,17 +1,29 @@
 #include "formats/binary/dwarf_functions.h"
 
-#include "formats/binary/dwarf_codes.h"
+// Nineteen in twenty entries are passed here, with two loads each.
+static inline void pass_plain_entries(const struct abbreviation_table *table, struct cursor *cursor)
+{
+    enum { FETCH_AHEAD = 1024 };
+    if (cursor->left <= FETCH_AHEAD)
+        return;
+    const uint8_t *at = cursor->at;
+    const uint8_t *end = at + (cursor->left - FETCH_AHEAD);
+    for (size_t size = 0; at < end && (size = table->plain_sizes[*at]); at += size)
+        __builtin_prefetch(at + FETCH_AHEAD);
+    cursor_skip(cursor, (size_t)(at - cursor->at));
+}
 
 // Stops at the start of the next function with code. Those can nest anywhere, so every entry is visited.
 static struct cursor find_function(const struct dwarf_unit *unit, struct cursor cursor)
 {
-    const struct abbreviation_table table = *dwarf_table(unit);
+    const struct abbreviation_table *table = dwarf_table(unit);
     while (cursor.left) {
+        pass_plain_entries(table, &cursor);
         struct cursor start = cursor;
-        const struct abbreviation *abbreviation = dwarf_next(&table, &cursor);
+        const struct abbreviation *abbreviation = dwarf_next(table, &cursor);
         if (!abbreviation)
             continue;
-        if (abbreviation->has_code && abbreviation->tag == DW_TAG_SUBPROGRAM)
+        if (is_function_with_code(abbreviation))
             return start;
         dwarf_skip(unit, abbreviation, &cursor);
     }

@@ -22,6 +22,8 @@ struct line_table {
 // Keeps the sequences that start within `code`. The table must be freed even after a failure.
 bool line_table_read(struct line_table *table, const struct dwarf_unit *unit, struct address_range code,
                      struct error *error);
+// The same for the table at the cursor, whichever unit it belongs to.
+bool line_table_read_next(struct line_table *table, struct cursor *section, struct address_range code);
 void line_table_free(struct line_table *table);
 
 // The row for an address, all zeros if there is none. It holds up to `*end`.

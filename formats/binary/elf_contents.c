@@ -77,11 +77,11 @@ struct bytes elf_section_reserve(struct elf_section *section)
     return section->unpacked;
 }
 
-// From the end, to meet the thread that fills it.
+// Faster than inflating, so it soon runs ahead of the thread that fills it.
 void elf_section_fault_in(struct bytes reserved)
 {
-    for (size_t page = reserved.size / HUGE_PAGE; page > 0; page--)
-        madvise((uint8_t *)reserved.data + ((page - 1) * HUGE_PAGE), HUGE_PAGE, MADV_POPULATE_WRITE);
+    for (size_t page = 1; page < reserved.size / HUGE_PAGE; page++)
+        madvise((uint8_t *)reserved.data + (page * HUGE_PAGE), HUGE_PAGE, MADV_POPULATE_WRITE);
 }
 
 static bool inflate_section(struct elf_section *section, const struct compressed *compressed, struct error *error)

@@ -38,7 +38,7 @@ struct program_unit {
     struct dwarf_functions found;
     struct function_body *bodies; // One for each that was found.
     struct line_table lines;
-    lazy_result read_lines; // `lines`
+    lazy_result read_lines; // `lines`, or one of the program's `early_lines`
 };
 
 // One DWARF entry of a function.
@@ -110,7 +110,10 @@ struct program {
     // What `loading` fills.
     struct shared_work loading;
     struct debug_source sources[SOURCE_COUNT];
-    struct bytes info_memory; // Into which the main file's largest section is inflated.
+    struct bytes info_memory;                     // Into which the main file's largest section is inflated.
+    _Atomic bool has_info;                        // It has been.
+    _Atomic size_t other_sections;                // How many of them have been loaded.
+    MAP(uint64_t, struct line_table) early_lines; // Those that were read meanwhile, by their offsets.
     VECTOR(struct program_unit) units;
     VECTOR(struct unit_range) gaps; // By address.
     struct function_index index;

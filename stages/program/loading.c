@@ -3,6 +3,8 @@
 #include "formats/binary/dwarf_codes.h"
 #include "stages/program/internal.h"
 
+enum { SECTION_COUNT = SOURCE_COUNT * DWARF_SECTION_COUNT };
+
 // The items of a phase go through the main file and then the alternate one.
 static struct dwarf_file *main_dwarf(struct program *program)
 {
@@ -22,7 +24,7 @@ static size_t count_sections(void *context)
     main_dwarf(program)->alternate = alternate_dwarf(program);
     if (program->sources[SOURCE_MAIN].elf && program->threads > 1)
         program->info_memory = elf_section_reserve(dwarf_info_section(program->sources[SOURCE_MAIN].elf));
-    return ((size_t)SOURCE_COUNT * DWARF_SECTION_COUNT) + 1;
+    return SECTION_COUNT + 1;
 }
 
 static void load_section(struct program *program, size_t item)
@@ -35,14 +37,35 @@ static void load_section(struct program *program, size_t item)
         earliest_error_offer(&program->damage, item, &error);
 }
 
-// The first section is one stream that outlasts all others, so the second thread to come helps with that.
+// Which tables the samples need is not known yet, but this thread would only wait. A damaged one is left to its unit.
+static void read_lines_early(struct program *program)
+{
+    struct bytes section = main_dwarf(program)->sections[DWARF_LINES];
+    for (struct cursor cursor = cursor_over(section); cursor.left && program->info_memory.size && !program->has_info;) {
+        uint64_t offset = section.size - cursor.left;
+        struct line_table table = {0};
+        if (!line_table_read_next(&table, &cursor, program->code_bounds)) {
+            line_table_free(&table);
+            return;
+        }
+        *map_value(&program->early_lines, &offset) = table;
+    }
+}
+
+// The first section is one stream that outlasts all others, so the threads that come later do what they can meanwhile.
 static void load_section_or_help(void *context, size_t item)
 {
     struct program *program = context;
-    if (item == 1)
+    if (item == 0) {
+        load_section(program, 0);
+        program->has_info = true;
+    } else if (item == 1) {
         elf_section_fault_in(program->info_memory);
-    else
-        load_section(program, item ? item - 1 : 0);
+    } else {
+        load_section(program, item - 1);
+        if (++program->other_sections == SECTION_COUNT - 1 && !program->facts.uses_probes)
+            read_lines_early(program);
+    }
 }
 
 static size_t list_units(void *context)
@@ -180,6 +203,9 @@ void loading_deinit(struct program *program)
         dwarf_file_free(&unit->split_dwarf);
         elf_file_close(&unit->split_elf);
     }
+    for (size_t i = 0; i < program->early_lines.count; i++)
+        line_table_free(&program->early_lines.entries[i].value);
+    map_free(&program->early_lines);
     vector_free(&program->units);
     vector_free(&program->gaps);
     for (size_t i = 0; i < SOURCE_COUNT; i++)

@@ -81,6 +81,11 @@ static const void *decode_lines(struct program *program, void *subject, struct a
 {
     (void)arena; // The table is too large to copy.
     struct program_unit *unit = subject;
+    const struct dwarf_entry *root = &unit->in_binary->root;
+    uint64_t offset = dwarf_number(root, FIELD_LINE_TABLE);
+    uint32_t early = map_find(&program->early_lines, &offset);
+    if (early != MAP_ABSENT && dwarf_has(root, FIELD_LINE_TABLE))
+        return &program->early_lines.entries[early].value;
     struct error error;
     if (!line_table_read(&unit->lines, unit->in_binary, program->code_bounds, &error)) {
         note_damage(program, unit, &error);
