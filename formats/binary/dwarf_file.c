@@ -27,16 +27,16 @@ enum { STRING_OFFSETS_HEADER = 4, RANGE_LISTS_HEADER = 8 };
 // In memory, a table is about this many times as large.
 enum { ABBREVIATION_GROWTH = 8 };
 
-struct elf_section *dwarf_info_section(const struct elf_file *elf)
+struct elf_section *dwarf_section_in(const struct elf_file *elf, enum dwarf_section section, bool is_split)
 {
-    return elf_file_section(elf, section_names[DWARF_INFO][0]);
+    const char *name = section_names[section][is_split];
+    return name ? elf_file_section(elf, name) : NULL;
 }
 
 bool dwarf_file_load_section(struct dwarf_file *file, const struct elf_file *elf, enum dwarf_section section,
                              bool is_split, struct error *error)
 {
-    const char *name = section_names[section][is_split];
-    return !name || elf_section_contents(elf, elf_file_section(elf, name), &file->sections[section], error);
+    return elf_section_contents(elf, dwarf_section_in(elf, section, is_split), &file->sections[section], error);
 }
 
 bool dwarf_unit_fail(const struct dwarf_unit *unit, const char *cause, struct error *error)

@@ -56,15 +56,15 @@ struct dwarf_file {
     _Atomic uint64_t bytes_read; // Of what entries can share.
 };
 
-// Null if the file has no DWARF.
-struct elf_section *dwarf_info_section(const struct elf_file *elf);
+// Null if the file lacks it. `is_split` takes the sections of a .dwo or .dwp file.
+struct elf_section *dwarf_section_in(const struct elf_file *elf, enum dwarf_section section, bool is_split);
 
 static inline bool elf_file_has_dwarf(const struct elf_file *elf)
 {
-    return dwarf_info_section(elf) != NULL;
+    return dwarf_section_in(elf, DWARF_INFO, false) != NULL;
 }
 
-// `is_split` takes the sections of a .dwo or .dwp file. They last as long as `elf`.
+// The bytes last as long as `elf`.
 bool dwarf_file_load_section(struct dwarf_file *file, const struct elf_file *elf, enum dwarf_section section,
                              bool is_split, struct error *error);
 bool dwarf_file_list_units(struct dwarf_file *file, struct error *error);

@@ -1,106 +1,6 @@
 // The bytes of a section as a reader needs them: inflated and, in a kernel module, relocated.
-#include <endian.h>
-#include <inttypes.h>
-#include <libdeflate.h>
-#include <sys/mman.h>
-#include <zstd.h>
-
-#include "base/numbers.h"
-#include "formats/binary/elf_file.h"
+#include "formats/binary/elf_compression.h"
 #include "formats/binary/elf_symbols.h"
-#include "formats/binary/limits.h"
-
-enum { COMPRESSION_ZLIB = 1, COMPRESSION_ZSTD = 2, HUGE_PAGE = 2 << 20 };
-
-// Memory for more than this many times a section's stored size is touched only as the data proves to need it.
-enum { USUAL_INFLATION = 16 };
-
-static const char zdebug_magic[] = {'Z', 'L', 'I', 'B'};
-
-struct compressed {
-    uint32_t method;
-    uint64_t inflated_size;
-    struct bytes stream;
-};
-
-static bool is_compressed(const struct elf_section *section, struct compressed *compressed)
-{
-    struct cursor cursor = cursor_over(section->stored);
-    if (section->header.sh_flags & SHF_COMPRESSED) {
-        struct cursor header = cursor_split(&cursor, sizeof(Elf64_Chdr));
-        compressed->method = (uint32_t)cursor_u64(&header);
-        compressed->inflated_size = cursor_u64(&header);
-    } else if (section->name[0] && section->name[1] == 'z' && cursor.left >= sizeof zdebug_magic &&
-               memcmp(cursor.at, zdebug_magic, sizeof zdebug_magic) == 0) {
-        cursor_skip(&cursor, sizeof zdebug_magic);
-        compressed->method = COMPRESSION_ZLIB;
-        compressed->inflated_size = be64toh(cursor_u64(&cursor));
-    } else {
-        return false;
-    }
-    compressed->stream = cursor_bytes(&cursor, cursor.left);
-    return true;
-}
-
-// Faulting in small pages would add a third to the time of inflating.
-static struct bytes allocate_section(size_t size)
-{
-    if (size < HUGE_PAGE)
-        return (struct bytes){allocate(uint8_t, size), size};
-    size_t whole_pages = roundup(size, (size_t)HUGE_PAGE);
-    uint8_t *bytes = memory_require(aligned_alloc(HUGE_PAGE, whole_pages));
-    madvise(bytes, whole_pages, MADV_HUGEPAGE);
-    return (struct bytes){bytes, size};
-}
-
-static bool inflate_zlib(struct bytes stream, uint8_t *bytes, size_t size)
-{
-    struct libdeflate_decompressor *decompressor = memory_require(libdeflate_alloc_decompressor());
-    enum libdeflate_result result =
-        libdeflate_zlib_decompress(decompressor, stream.data, stream.size, bytes, size, NULL);
-    libdeflate_free_decompressor(decompressor);
-    return result == LIBDEFLATE_SUCCESS;
-}
-
-static bool claims_at_most(const struct compressed *compressed, uint64_t inflation)
-{
-    return compressed->inflated_size <= MIN(compressed->stream.size * inflation, (uint64_t)LARGEST_SECTION_GIB << 30);
-}
-
-struct bytes elf_section_reserve(struct elf_section *section)
-{
-    struct compressed compressed;
-    if (!section || section->unpacked.data || !is_compressed(section, &compressed) ||
-        !claims_at_most(&compressed, USUAL_INFLATION))
-        return (struct bytes){0};
-    section->unpacked = allocate_section(compressed.inflated_size);
-    return section->unpacked;
-}
-
-// Faster than inflating, so it soon runs ahead of the thread that fills it.
-void elf_section_fault_in(struct bytes reserved)
-{
-    for (size_t page = 1; page < reserved.size / HUGE_PAGE; page++)
-        madvise((uint8_t *)reserved.data + (page * HUGE_PAGE), HUGE_PAGE, MADV_POPULATE_WRITE);
-}
-
-static bool inflate_section(struct elf_section *section, const struct compressed *compressed, struct error *error)
-{
-    struct bytes stream = compressed->stream;
-    uint64_t size = compressed->inflated_size;
-    if (compressed->method != COMPRESSION_ZLIB && compressed->method != COMPRESSION_ZSTD)
-        return fail(error, "compression method %" PRIu32 " is neither zlib nor zstd", compressed->method);
-    if (!claims_at_most(compressed, LARGEST_INFLATION))
-        return fail(error, "claims to inflate to %" PRIu64 " bytes; the limit is %d times its size, and %d GiB", size,
-                    LARGEST_INFLATION, LARGEST_SECTION_GIB);
-    if (!section->unpacked.data)
-        section->unpacked = allocate_section(size);
-    uint8_t *bytes = (uint8_t *)section->unpacked.data;
-    bool is_whole = compressed->method == COMPRESSION_ZLIB
-                        ? inflate_zlib(stream, bytes, size)
-                        : ZSTD_decompress(bytes, size, stream.data, stream.size) == size;
-    return is_whole || fail(error, "the compressed data is damaged");
-}
 
 // Debug info needs addresses, and branches their distances. Other kinds only locate variables.
 static void apply_x86(uint64_t type, struct cursor place, uint64_t value, uint64_t distance)
@@ -131,7 +31,7 @@ static void apply_aarch64(uint64_t type, struct cursor place, uint64_t value, ui
 static bool relocate(const struct elf_file *file, struct elf_section *section, struct error *error)
 {
     if (!section->unpacked.data) {
-        section->unpacked = allocate_section(section->stored.size);
+        section->unpacked = (struct bytes){allocate(uint8_t, section->stored.size), section->stored.size};
         memcpy((uint8_t *)section->unpacked.data, section->stored.data, section->stored.size);
     }
     for (size_t i = 0; i < section->relocations.size / sizeof(Elf64_Rela); i++) {
@@ -151,10 +51,7 @@ static bool relocate(const struct elf_file *file, struct elf_section *section, s
 
 static bool unpack(const struct elf_file *file, struct elf_section *section, struct error *error)
 {
-    struct compressed compressed;
-    if (is_compressed(section, &compressed) && !inflate_section(section, &compressed, error))
-        return false;
-    return !section->relocations.size || relocate(file, section, error);
+    return elf_section_inflate(section, error) && (!section->relocations.size || relocate(file, section, error));
 }
 
 bool elf_section_contents(const struct elf_file *file, struct elf_section *section, struct bytes *contents,

@@ -217,8 +217,10 @@ bool elf_file_open(struct elf_file *file, const char *path, struct error *error)
 
 void elf_file_close(struct elf_file *file)
 {
-    for (size_t i = 0; i < file->sections.count; i++)
+    for (size_t i = 0; i < file->sections.count; i++) {
         free((void *)file->sections.items[i].unpacked.data);
+        vector_free(&file->sections.items[i].shards);
+    }
     if (file->is_mapped)
         munmap((void *)file->image.data, file->image.size);
     vector_free(&file->sections);

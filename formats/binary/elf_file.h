@@ -10,12 +10,22 @@
 // A kernel module has no addresses of its own. Its code is laid out from here in the kernel's order.
 enum { MODULE_BASE = 0x1000 };
 
+// A part of a compressed section that inflates without the others.
+struct section_shard {
+    struct bytes stream;
+    uint8_t *target;
+    size_t size;
+    bool is_deflate, is_whole;
+    uint32_t checksum;
+};
+
 struct elf_section {
     const char *name;
     Elf64_Shdr header;
     struct bytes stored;      // As the file has them; empty if it has only the header.
     struct bytes relocations; // Only in a kernel module.
     struct bytes unpacked;    // Owned; the memory of a section that has to be inflated or relocated.
+    VECTOR(struct section_shard) shards;
     bool is_ready;
 };
 
@@ -43,11 +53,6 @@ struct elf_section *elf_file_section(const struct elf_file *file, const char *na
 // Inflates and relocates as needed; a null section is empty. Threads may do this at once for different sections.
 bool elf_section_contents(const struct elf_file *file, struct elf_section *section, struct bytes *contents,
                           struct error *error);
-
-// Fresh memory can take as long to fault in as to inflate into. This sets aside, and returns, the memory of a
-// compressed section, so that one thread can fault it in while another inflates. The section may be null.
-struct bytes elf_section_reserve(struct elf_section *section);
-void elf_section_fault_in(struct bytes reserved);
 
 static inline bool elf_section_is_code(const struct elf_section *section)
 {

@@ -110,6 +110,7 @@ struct program {
     // What `loading` fills.
     struct shared_work loading;
     struct debug_source sources[SOURCE_COUNT];
+    VECTOR(struct section_shard *) shards;
     struct bytes info_memory;                     // Into which the main file's largest section is inflated.
     _Atomic bool has_info;                        // It has been.
     _Atomic size_t other_sections;                // How many of them have been loaded.

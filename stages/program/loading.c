@@ -1,6 +1,7 @@
 // What cannot be lazy: a function is all the ranges of one name, from any unit, so every unit is searched once.
 #include "base/sort.h"
 #include "formats/binary/dwarf_codes.h"
+#include "formats/binary/elf_compression.h"
 #include "stages/program/internal.h"
 
 enum { SECTION_COUNT = SOURCE_COUNT * DWARF_SECTION_COUNT };
@@ -16,6 +17,27 @@ static struct dwarf_file *alternate_dwarf(struct program *program)
     return &program->sources[SOURCE_ALTERNATE].dwarf;
 }
 
+static size_t list_shards(void *context)
+{
+    struct program *program = context;
+    for (size_t i = 0; i < SECTION_COUNT && program->threads > 1; i++) {
+        const struct elf_file *elf = program->sources[i % SOURCE_COUNT].elf;
+        struct elf_section *section =
+            elf ? dwarf_section_in(elf, (enum dwarf_section)(i / SOURCE_COUNT), i % SOURCE_COUNT == SOURCE_PACKAGE)
+                : NULL;
+        elf_section_find_shards(section);
+        for (size_t j = 0; section && j < section->shards.count; j++)
+            vector_push(&program->shards, &section->shards.items[j]);
+    }
+    return program->shards.count;
+}
+
+static void inflate_shard(void *context, size_t item)
+{
+    const struct program *program = context;
+    section_shard_inflate(program->shards.items[item]);
+}
+
 static size_t count_sections(void *context)
 {
     struct program *program = context;
@@ -23,7 +45,8 @@ static size_t count_sections(void *context)
         source->dwarf.path = source->elf ? source->elf->path : NULL;
     main_dwarf(program)->alternate = alternate_dwarf(program);
     if (program->sources[SOURCE_MAIN].elf && program->threads > 1)
-        program->info_memory = elf_section_reserve(dwarf_info_section(program->sources[SOURCE_MAIN].elf));
+        program->info_memory =
+            elf_section_reserve(dwarf_section_in(program->sources[SOURCE_MAIN].elf, DWARF_INFO, false));
     return SECTION_COUNT + 1;
 }
 
@@ -178,9 +201,8 @@ static size_t join_units(void *context)
 }
 
 static const struct work_phase phases[] = {
-    {count_sections, load_section_or_help},
-    {list_units, read_table},
-    {create_units, index_unit},
+    {list_shards, inflate_shard}, {count_sections, load_section_or_help},
+    {list_units, read_table},     {create_units, index_unit},
     {join_units, NULL},
 };
 
@@ -206,6 +228,7 @@ void loading_deinit(struct program *program)
     for (size_t i = 0; i < program->early_lines.count; i++)
         line_table_free(&program->early_lines.entries[i].value);
     map_free(&program->early_lines);
+    vector_free(&program->shards);
     vector_free(&program->units);
     vector_free(&program->gaps);
     for (size_t i = 0; i < SOURCE_COUNT; i++)

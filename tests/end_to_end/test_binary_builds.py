@@ -149,6 +149,20 @@ def test_old_compressed_sections(tmp_path):
     assert_same_text(generate(tmp_path / "program", trace.data), oracle(trace).text)
 
 
+def program_with_shards(method):
+    """Its own names stand on both sides of 3 MB of others, which lld compresses in shards."""
+    names = '.section .debug_str, "MS", @progbits, 1\n'
+    names += "".join(f'.asciz "{number:0>100}"\n' for number in range(30_000))
+    return build(["calls.c", source_file("names.s", names)], *LINES, f"-gz={method}")
+
+
+@pytest.mark.parametrize("method, boundary", [("zlib", "0000ffff"), ("zstd", "28b52ffd")])
+def test_sections_compressed_in_shards(method, boundary, tmp_path):
+    program = program_with_shards(method)
+    assert program.read_bytes().count(bytes.fromhex(boundary)) >= 2
+    assert_equals_the_oracle(record(program, samples=SAMPLES), tmp_path)
+
+
 def test_units_of_mixed_versions(tmp_path):
     sources = thin_lto_sources()
     kinds = [("-gdwarf-5",), ("-gdwarf-2",), ("-gdwarf-4", "-gsplit-dwarf"), ("-gdwarf64",)]

@@ -131,6 +131,26 @@ def test_compressed_sections_that_lie(method, size, cause, tmp_path):
     assert f"{program}: section .debug_info: " in message and cause in message
 
 
+@pytest.mark.parametrize("flush", [zlib.Z_FULL_FLUSH, zlib.Z_SYNC_FLUSH])
+@pytest.mark.parametrize("shard_size", [1 << 20, 900_000])
+def test_streams_that_seem_to_have_shards(flush, shard_size, tmp_path):
+    """They may differ in size, or refer back to each other. The checksum covers them all."""
+    trace = record(build("calls.c", *LINES))
+    run("objcopy", f"--dump-section=.debug_str={tmp_path}/names", trace.program, tmp_path / "copy")
+    names = (tmp_path / "names").read_bytes() + b"".join(b"%09d\0" % i for i in range(250_000))
+    packer = zlib.compressobj(1)
+    stream = b"".join(packer.compress(names[at:at + shard_size]) + packer.flush(flush)
+                      for at in range(0, len(names), shard_size)) + packer.flush()
+
+    def arguments(stream):
+        contents = struct.pack("<QQQ", 1, len(names), 1) + stream
+        program = with_section(trace.program, ".debug_str", contents, tmp_path / "program", 0x800)
+        return program, trace.data, "--threads=2"
+
+    assert_same_text(generate(*arguments(stream)), oracle(trace).text)
+    assert "the compressed data is damaged" in refusal(*arguments(stream[:-4] + bytes(4)))
+
+
 @pytest.mark.parametrize("flags, section", [
     (LINES, ".debug_info"), (LINES, ".debug_abbrev"), (LINES, ".debug_line"),
     (LINES, ".debug_str_offsets"), (LINES, ".debug_addr"), (LINES, ".debug_rnglists"),

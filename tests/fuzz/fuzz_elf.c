@@ -2,6 +2,7 @@
 #include <assert.h>
 
 #include "formats/binary/debug_links.h"
+#include "formats/binary/elf_compression.h"
 #include "formats/binary/elf_symbols.h"
 #include "formats/binary/symbol_names.h"
 
@@ -26,8 +27,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!elf_file_parse(&file, "input", (struct bytes){data, size}, &error))
         return 0;
     for (size_t i = 0; i < file.sections.count; i++) {
+        struct elf_section *section = &file.sections.items[i];
+        elf_section_find_shards(section);
+        for (size_t j = 0; j < section->shards.count; j++)
+            section_shard_inflate(&section->shards.items[j]);
         struct bytes contents;
-        if (elf_section_contents(&file, &file.sections.items[i], &contents, &error))
+        if (elf_section_contents(&file, section, &contents, &error))
             string_at(contents, 0);
     }
     read_symbols(&file);
