@@ -23,12 +23,34 @@ static void take_piece(const char *piece, size_t size, void *context)
 static bool expand(const char *symbol, int options, struct buffer *text)
 {
     struct expansion expansion = {.text = text};
+    text->count = 0;
     if (setjmp(expansion.too_long))
         return false;
     if (rust_demangle_callback(symbol, options, take_piece, &expansion))
         return true;
     text->count = 0;
     return cplus_demangle_v3_callback(symbol, options, take_piece, &expansion);
+}
+
+// Clang 18 and later may declare a template's parameter among its arguments, with `Tn`, which libiberty does not know.
+// What stands before those arguments is still a name.
+static bool expand_up_to_arguments(const char *symbol, struct buffer *text)
+{
+    const char *declaration = strstr(symbol, "Tn");
+    if (!declaration || strncmp(symbol, "_Z", strlen("_Z")) != 0 || declaration - symbol > DEMANGLE_RECURSION_LIMIT)
+        return false;
+    const char *end_of_scopes = symbol[strlen("_Z")] == 'N' ? "E" : "";
+    bool is_expanded = false;
+    for (int length = (int)(declaration - symbol); !is_expanded && length > 0; length--) {
+        if (symbol[length] != 'I')
+            continue;
+        char *start = text_format("%.*s%s", length, symbol, end_of_scopes);
+        is_expanded = expand(start, DMGL_PARAMS | DMGL_ANSI, text);
+        free(start);
+    }
+    if (is_expanded)
+        buffer_put_text(text, vector_last(text) == '<' ? " <…>" : "<…>");
+    return is_expanded;
 }
 
 // The length of the operator or arrow at the start of the text, whose angle brackets are not brackets; else 1.
@@ -75,7 +97,7 @@ static void put_fitting(const char *text, size_t room, size_t depth, struct buff
 static void demangle(const char *symbol, int options, size_t room, size_t depth, struct buffer *out)
 {
     struct buffer text = {0};
-    if (expand(symbol, options | DMGL_ANSI | DMGL_RET_DROP, &text))
+    if (expand(symbol, options | DMGL_ANSI | DMGL_RET_DROP, &text) || expand_up_to_arguments(symbol, &text))
         put_fitting(buffer_text(&text), room, depth, out);
     else
         buffer_put_text(out, symbol);

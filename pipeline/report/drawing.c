@@ -168,31 +168,45 @@ static void put_functions(const struct drawing *drawing, int threads)
     put_end(json, '}');
 }
 
-// The width that a frame must exceed to be drawn. Also counts the frames that have any.
-static double width_to_exceed(const struct frame_tree *tree, size_t *frame_count)
+// Which frames are drawn: those wider than `width`, and the first `ties` of those just as wide.
+struct frame_cut {
+    double width;
+    size_t ties;
+    size_t frame_count; // Of all that have a width.
+};
+
+static struct frame_cut find_cut(const struct frame_tree *tree)
 {
     VECTOR(double) widths = {0};
     for (size_t i = 1; i < tree->frames.count; i++)
         if (tree->frames.items[i].total[SIDE_PROFILE] > 0)
             vector_push(&widths, tree->frames.items[i].total[SIDE_PROFILE]);
-    *frame_count = widths.count;
-    double width = 0;
+    struct frame_cut cut = {.frame_count = widths.count};
     if (widths.count > MOST_FRAMES) {
         sort_widths(widths.items, widths.count);
-        width = widths.items[MOST_FRAMES];
+        cut.width = widths.items[MOST_FRAMES];
+        PARTITION_POINT(wider, MOST_FRAMES, widths.items[wider] > cut.width);
+        cut.ties = MOST_FRAMES - wider;
     }
     vector_free(&widths);
-    return width;
+    return cut;
+}
+
+static bool cut_admits(struct frame_cut *cut, double width)
+{
+    if (width != cut->width || !cut->ties)
+        return width > cut->width;
+    cut->ties--;
+    return true;
 }
 
 // Breadth first, so that the number of each frame's children is all that the shape of the tree needs.
 static void put_frames(const struct drawing *drawing)
 {
     const struct frame *all = drawing->tree->frames.items;
-    size_t frame_count = 0;
-    double narrow = width_to_exceed(drawing->tree, &frame_count);
+    struct frame_cut cut = find_cut(drawing->tree);
     VECTOR(struct frame) drawn = {0};
-    vector_reserve(&drawn, MIN(frame_count, MOST_FRAMES) + 1);
+    vector_reserve(&drawn, MIN(cut.frame_count, MOST_FRAMES) + 1);
     vector_push(&drawn, all[0]);
     for (size_t i = 0; i < drawn.count; i++) {
         struct frame parent = drawn.items[i];
@@ -200,13 +214,13 @@ static void put_frames(const struct drawing *drawing)
         for (size_t j = 0; j < parent.child_count; j++) {
             struct frame child = all[parent.first_child + j];
             child.function = drawing->function_ranks[child.function];
-            if (child.total[SIDE_PROFILE] > narrow && child.function != LEFT_OUT)
+            if (child.function != LEFT_OUT && cut_admits(&cut, child.total[SIDE_PROFILE]))
                 vector_push(&drawn, child);
         }
         drawn.items[i].child_count = (uint32_t)(drawn.count - first);
     }
     struct buffer *json = drawing->json;
-    buffer_format(json, "\"frames\":{\"all\":%zu,", frame_count);
+    buffer_format(json, "\"frames\":{\"all\":%zu,", cut.frame_count);
     PUT_COLUMN(json, "function", drawn.count, drawn.items[row].function);
     PUT_COLUMN(json, "children", drawn.count, drawn.items[row].child_count);
     PUT_COLUMN(json, "inlined", drawn.count, drawn.items[row].is_inlined);

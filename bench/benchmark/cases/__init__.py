@@ -3,7 +3,7 @@ from collections.abc import Callable
 
 from ..session import Session
 from ..tables import Table
-from . import closed_loop, commands, conversion, inputs, memprof, nightly, profiles
+from . import closed_loop, commands, conversion, inputs, memprof, nightly, pages, profiles
 
 CASES: dict[str, Callable[[Session], list[Table]]] = {
     "generate": conversion.reference,
@@ -12,6 +12,7 @@ CASES: dict[str, Callable[[Session], list[Table]]] = {
     "profiles": profiles.merge_and_convert,
     "memprof": memprof.convert,
     "commands": commands.every_command,
+    "pages": pages.write_and_open,
     "batch": nightly.batch,
     "rates": nightly.rates,
     "crowd": nightly.crowd,

@@ -4,6 +4,7 @@
 const ROW_HEIGHT = 20;
 const MOST_ROWS = 22;
 const NARROWEST_PIXELS = 2;
+const INK = "#111827";
 const MATCH_COLOUR = "#6d28d9";
 const REST_COLOUR = "#94a3b866";
 
@@ -13,6 +14,12 @@ const REST_COLOUR = "#94a3b866";
  * @property {(frame: number) => string} colour
  * @property {(box: Box) => void} describe
  */
+
+/** @param {Box} box @param {number} middle @param {number} widest @returns {Box} */
+function partAround(box, middle, widest) {
+  const width = Math.min(widest, box.width);
+  return { ...box, width, start: Math.max(box.start, Math.min(middle - width / 2, box.start + box.width - width)) };
+}
 
 class FlameGraph {
   /** @param {FrameTree} tree @param {FrameLook} look */
@@ -48,7 +55,10 @@ class FlameGraph {
     this.canvas.addEventListener("mouseleave", () => describe(undefined));
     this.canvas.addEventListener("click", (event) => {
       const box = this.boxAt(event);
-      if (box) this.zoom(box);
+      if (!box) return;
+      // Narrow frames that fill most of the view would gain little from filling all of it.
+      const isVast = box.isRest && this.rectangle(box)[2] > this.pixels / 2;
+      this.zoom(isVast ? partAround(box, this.countAt(event), Math.max(this.view.width / 8, 1)) : box);
     });
     this.port.addEventListener("keydown", (event) => {
       if (!event.altKey && !event.ctrlKey && !event.metaKey && this.press(event.key)) event.preventDefault();
@@ -73,9 +83,14 @@ class FlameGraph {
   }
 
   /** @param {MouseEvent} event */
+  countAt(event) {
+    return this.view.start + (event.offsetX / this.pixels) * this.view.width;
+  }
+
+  /** @param {MouseEvent} event */
   boxAt(event) {
     const row = Math.floor((event.offsetY + this.port.scrollTop) / ROW_HEIGHT);
-    const at = this.view.start + (event.offsetX / this.canvas.clientWidth) * this.view.width;
+    const at = this.countAt(event);
     return this.boxes.find((box) => box.row === row && box.start <= at && at < box.start + box.width);
   }
 
@@ -88,8 +103,7 @@ class FlameGraph {
     const box = this.tree.box(frame);
     if (!this.boxes.some((drawn) => drawn.frame === frame && !drawn.isRest)) {
       const parent = this.tree.box(this.tree.parent[frame]);
-      const width = Math.min(box.width * 20, parent.width);
-      this.views.push({ ...box, width, start: Math.min(box.start, parent.start + parent.width - width) });
+      this.views.push({ ...partAround(parent, box.start + box.width / 2, box.width * 20), frame, row: box.row });
       this.layOut();
     }
     const top = box.row * ROW_HEIGHT;
@@ -161,13 +175,15 @@ class FlameGraph {
     for (const box of this.boxes) {
       if (!isVisible(box.row)) continue;
       pen.globalAlpha = this.matches || box.row < this.view.row ? 0.6 : 1;
-      this.drawBox(box, box.isRest ? REST_COLOUR : this.look.colour(box.frame), "#111827");
+      this.drawBox(box, box.isRest ? REST_COLOUR : this.look.colour(box.frame), INK);
     }
-    pen.globalAlpha = 1;
     this.drawMatches(isVisible);
     if (document.activeElement !== port) return;
     const [left, top, width] = this.rectangle(this.tree.box(this.selected));
-    pen.strokeStyle = getComputedStyle(port).color;
+    // Two tones, so that it shows on any frame and any background.
+    pen.strokeStyle = "#fff";
+    pen.strokeRect(left - 0.5, top - 0.5, width + 1, ROW_HEIGHT);
+    pen.strokeStyle = INK;
     pen.lineWidth = 2;
     pen.strokeRect(left + 1, top + 1, Math.max(width - 2, 1), ROW_HEIGHT - 3);
   }
@@ -195,6 +211,7 @@ class FlameGraph {
     const [left, top, width, height] = this.rectangle(box);
     pen.fillStyle = colour;
     pen.fillRect(left, top, width, height);
+    pen.globalAlpha = 1;
     if (box.isRest || width < 28) return;
     pen.fillStyle = ink;
     pen.fillText(this.fitted(this.look.label(box.frame), width - 8), left + 4, top + height / 2 + 1, width - 8);

@@ -27,9 +27,9 @@ class ProfilePage {
     this.baseline = /** @type {ProfileFile | undefined} */ (data.files[1]);
     this.tree = new FrameTree(data.frames);
     this.colouring = /** @type {HTMLSelectElement} */ (byId("colouring"));
-    // Paths mean the same only in profiles of one layout.
-    if (this.baseline) this.colouring.value = this.baseline.layout === this.file.layout ? "path" : "function";
-    else this.colouring.value = "kind";
+    // Paths mean the same only in profiles of one kind.
+    const isAlike = this.baseline?.layout === this.file.layout && this.baseline.probes === this.file.probes;
+    this.colouring.value = !this.baseline ? "kind" : isAlike ? "path" : "function";
     this.showHeader();
     this.flame = new FlameGraph(this.tree, {
       label: (frame) => (frame ? this.name(data.frames.function[frame], 2) : "all"),
@@ -82,9 +82,12 @@ class ProfilePage {
       ["Size", byteSize(file.size), file.format + (baseline ? `; ${byteSize(baseline.size)} before` : "")],
     ]);
     const drawn = this.tree.width.length - 1;
+    const unlisted = data.functions.all - data.functions.total[0].filter(Boolean).length;
     byId("notes").textContent = [
       data.copies && "The file repeats inlinees in their functions' own records. Here they count once, where inlined.",
-      drawn < data.frames.all && `The narrowest ${counted(data.frames.all - drawn, "frame")} are left out.`,
+      baseline && baseline.probes !== file.probes && "Only one of the profiles counts probes, so shares differ anyway.",
+      drawn < data.frames.all && `Left out as too narrow: ${counted(data.frames.all - drawn, "frame")}.`,
+      unlisted > 0 && `Left out as too cold: ${counted(unlisted, "function")}.`,
     ].filter(Boolean).join(" ");
     byId("colouring-label").hidden = byId("changes-card").hidden = !baseline;
   }
