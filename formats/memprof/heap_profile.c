@@ -4,7 +4,8 @@ void heap_profile_free(struct heap_profile *profile)
 {
     map_free(&profile->functions);
     map_free(&profile->frames);
-    map_free(&profile->stacks);
+    vector_free(&profile->stacks);
+    map_free(&profile->branches);
     vector_free(&profile->allocations);
     vector_free(&profile->calls);
     map_free(&profile->data.records);
@@ -23,14 +24,6 @@ uint32_t heap_function(struct heap_profile *profile, uint64_t guid)
 uint32_t heap_frame(struct heap_profile *profile, struct heap_frame frame)
 {
     return map_insert(&profile->frames, &frame);
-}
-
-uint32_t heap_stack(struct heap_profile *profile, uint32_t leaf, uint32_t callers)
-{
-    struct stack_link link = {leaf, callers};
-    uint32_t stack = map_insert(&profile->stacks, &link);
-    profile->stacks.entries[stack].value = stack_depth(profile, callers) + 1;
-    return stack;
 }
 
 uint32_t heap_stack_of(struct heap_profile *profile, const uint32_t *frames_from_leaf, size_t count)

@@ -22,6 +22,11 @@ struct stack_link {
     uint32_t callers; // A stack, with a lower id.
 };
 
+struct stack_node {
+    struct stack_link link;
+    uint32_t depth;
+};
+
 struct allocation_site {
     uint32_t function, stack;
     struct heap_block block;
@@ -71,7 +76,9 @@ struct heap_profile {
     // An id is a position in one of these three.
     MAP(uint64_t, bool) functions; // By GUID.
     MAP(struct heap_frame, bool) frames;
-    MAP(struct stack_link, uint32_t) stacks; // With the depth.
+    VECTOR(struct stack_node) stacks;
+    // Finds the stacks that do not stand right behind their callers, as all do in the part that only one site has.
+    MAP(struct stack_link, uint32_t) branches;
 
     VECTOR(struct allocation_site) allocations;
     VECTOR(struct call_site) calls;
@@ -88,17 +95,37 @@ void heap_profile_free(struct heap_profile *profile);
 // Each returns the id, adding the thing if it is new.
 uint32_t heap_function(struct heap_profile *profile, uint64_t guid);
 uint32_t heap_frame(struct heap_profile *profile, struct heap_frame frame);
-uint32_t heap_stack(struct heap_profile *profile, uint32_t leaf, uint32_t callers);
 uint32_t heap_stack_of(struct heap_profile *profile, const uint32_t *frames_from_leaf, size_t count);
 
 static inline uint32_t stack_depth(const struct heap_profile *profile, uint32_t stack)
 {
-    return stack == EMPTY_STACK ? 0 : profile->stacks.entries[stack].value;
+    return stack == EMPTY_STACK ? 0 : profile->stacks.items[stack].depth;
 }
 
 static inline struct stack_link stack_link(const struct heap_profile *profile, uint32_t stack)
 {
-    return profile->stacks.entries[stack].key;
+    return profile->stacks.items[stack].link;
+}
+
+static inline uint32_t heap_stack(struct heap_profile *profile, uint32_t leaf, uint32_t callers)
+{
+    struct stack_link link = {leaf, callers};
+    uint32_t behind = callers + 1; // Zero for the empty stack.
+    size_t count = profile->stacks.count;
+    if (behind < count) {
+        struct stack_link neighbor = stack_link(profile, behind);
+        if (neighbor.leaf == leaf && neighbor.callers == callers)
+            return behind;
+        uint32_t *branch = map_value(&profile->branches, &link);
+        if (*branch)
+            return *branch;
+        *branch = (uint32_t)count;
+    }
+    if (count == EMPTY_STACK)
+        memory_exhausted();
+    struct stack_node node = {link, stack_depth(profile, callers) + 1};
+    vector_push(&profile->stacks, node);
+    return (uint32_t)count;
 }
 
 // Adds to the subject's record, and returns its position.

@@ -6,6 +6,9 @@
 
 enum { OLDEST_VERSION = 4, NEWEST_VERSION = 5, HEADER_SIZE = 48, SEGMENT_SIZE = 64, BUILD_ID_ROOM = 32 };
 
+// The runtime records up to 255. Any number of blocks may name one stack, so without a limit work could be quadratic.
+enum { DEEPEST_STACK = 1024 };
+
 typedef MAP(uint64_t, struct bytes) stacks_by_id;
 
 static bool damaged(struct error *error, const char *part)
@@ -33,6 +36,8 @@ static bool read_stacks(stacks_by_id *stacks, struct cursor part, struct error *
     for (uint64_t left = cursor_u64(&part); left && !part.overrun; left--) {
         uint64_t id = cursor_u64(&part);
         size_t depth = cursor_check_count(&part, cursor_u64(&part), sizeof(uint64_t));
+        if (depth > DEEPEST_STACK)
+            return fail(error, "a call stack has %zu addresses, more than the limit of %d", depth, DEEPEST_STACK);
         *map_value(stacks, &id) = cursor_bytes(&part, depth * sizeof(uint64_t));
     }
     return !part.overrun || damaged(error, "call stacks");

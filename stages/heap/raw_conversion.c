@@ -15,16 +15,12 @@ struct conversion {
     struct heap_profile *profile;
     struct program *program;
     const struct raw_dump *dump;
+    struct raw_segment code;                  // Spans all of the program's.
     MAP(uint64_t, struct location) locations; // By address in the process.
     uint32_t *located;                        // The location of each address of each allocation.
     VECTOR(uint32_t) frames;
     VECTOR(uint32_t) functions; // For each of `frames`.
 };
-
-static bool is_of_program(const struct conversion *conversion, const struct raw_segment *segment)
-{
-    return bytes_equal(segment->build_id, program_facts(conversion->program)->build_id);
-}
 
 // The first segment is the main program's.
 static bool fail_to_match(const struct raw_dump *dump, const struct program *program, struct error *error)
@@ -42,6 +38,22 @@ static bool fail_to_match(const struct raw_dump *dump, const struct program *pro
     free(wanted);
     free(given);
     return false;
+}
+
+static bool find_code(struct conversion *conversion)
+{
+    struct bytes id = conversion->program ? program_facts(conversion->program)->build_id : (struct bytes){0};
+    struct raw_segment *code = &conversion->code;
+    for (size_t i = 0; id.size && i < conversion->dump->segments.count; i++) {
+        const struct raw_segment *segment = &conversion->dump->segments.items[i];
+        if (!bytes_equal(segment->build_id, id))
+            continue;
+        if (!code->build_id.size)
+            *code = *segment;
+        else if (segment->load_bias == code->load_bias)
+            code->end = MAX(code->end, segment->end);
+    }
+    return code->build_id.size;
 }
 
 static void find_locations(struct conversion *conversion)
@@ -70,16 +82,16 @@ static bool is_in_runtime(struct program *program, uint64_t address)
     return false;
 }
 
-static void look_up_segment(struct conversion *conversion, const struct raw_segment *segment, int threads)
+static void look_up_locations(struct conversion *conversion, int threads)
 {
     enum { ADDRESSES_AT_ONCE = 256 };
     size_t count = conversion->locations.count;
 #pragma omp parallel for schedule(dynamic, ADDRESSES_AT_ONCE) num_threads(threads) if (count > ADDRESSES_AT_ONCE)
     for (size_t i = 0; i < count; i++) {
         uint64_t address = conversion->locations.entries[i].key;
-        if (address < segment->start || address >= segment->end)
+        if (address < conversion->code.start || address >= conversion->code.end)
             continue;
-        address -= segment->load_bias;
+        address -= conversion->code.load_bias;
         if (!is_in_runtime(conversion->program, address))
             conversion->locations.entries[i].value.position = source_position_at(conversion->program, address);
     }
@@ -171,18 +183,12 @@ static void add_sites(struct conversion *conversion)
 bool raw_dump_convert(struct heap_profile *profile, const struct raw_dump *dump, struct program *program, int threads,
                       struct error *error)
 {
-    if (!program || !program_facts(program)->build_id.size)
-        return fail_to_match(dump, program, error);
     struct conversion conversion = {.profile = profile, .program = program, .dump = dump};
+    if (!find_code(&conversion))
+        return fail_to_match(dump, program, error);
     find_locations(&conversion);
-    bool matches = false;
-    for (size_t i = 0; i < dump->segments.count; i++) {
-        if (is_of_program(&conversion, &dump->segments.items[i])) {
-            look_up_segment(&conversion, &dump->segments.items[i], threads);
-            matches = true;
-        }
-    }
-    bool converts = matches ? program_check(program, error) : fail_to_match(dump, program, error);
+    look_up_locations(&conversion, threads);
+    bool converts = program_check(program, error);
     if (converts)
         add_sites(&conversion);
     map_free(&conversion.locations);

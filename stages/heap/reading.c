@@ -39,8 +39,7 @@ static void join_parts(struct yaml_part *parts, size_t count)
 
 static bool read_yaml_in_parts(struct yaml_part *whole, const struct heap_reading *reading)
 {
-    size_t least = reading->least_yaml_part ? reading->least_yaml_part : LEAST_YAML_PART;
-    size_t most = MIN((whole->text.size / least) + 1, (size_t)reading->threads);
+    size_t most = MIN((whole->text.size / LEAST_YAML_PART) + 1, (size_t)reading->threads);
     struct yaml_part *parts = allocate(struct yaml_part, most);
     size_t count = heap_yaml_cut(whole->text, parts, most);
     bool was_read = true;

@@ -12,7 +12,6 @@ struct heap_reading {
     struct name_pool *names;
     struct program *program; // For raw dumps; may be null.
     int threads;
-    size_t least_yaml_part; // In bytes; zero for the default.
 };
 
 // Fills an empty profile, which must be freed even after a failure. A file without records is a failure.

@@ -45,8 +45,9 @@ def make_inputs(folder: Path) -> None:
          "-fno-optimize-sibling-calls", "-fuse-ld=lld-22", "-Wl,--build-id", source, "-o", program])
     run(["env", f"MEMPROF_OPTIONS=log_path={folder}/dump", program])
     next(folder.glob("dump.*")).rename(folder / "dump")
-    run([PROFDATA, "merge", folder / "dump", "--profiled-binary", program, "-o", folder / "indexed"])
-    run([PROFDATA, "show", "--memory", folder / "indexed"], folder / "yaml")
+    indexed = folder / "indexed"
+    run([PROFDATA, "merge", folder / "dump", "--profiled-binary", program, "-o", indexed])
+    run([PROFDATA, "show", "--memory", indexed], folder / "yaml")
 
 
 def content_digest(profile: Path) -> int:
