@@ -8,6 +8,8 @@ foreach(source IN LISTS unit_tests)
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE profmill_library PkgConfig::CMOCKA)
     add_test(NAME ${name} COMMAND ${name})
+    # libomp leaks when a team outgrows the room that this setting reserves.
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT OMP_NUM_THREADS=64)
 endforeach()
 
 # Beside profmill, where the end-to-end tests look for it.

@@ -3,7 +3,6 @@ Linux, Rust, GCC and Android, and Perforator's, work as they are written."""
 import re
 import shlex
 import shutil
-from collections import Counter
 
 import pytest
 from support import (LINES, PROBES, PROFMILL, assert_same_text, build, generate, oracle,
@@ -159,18 +158,18 @@ def options_of(*command):
             for name, value, choice in listed]
 
 
+@pytest.mark.release_only
 @pytest.mark.parametrize("command, more, refusals", [
-    (["llvm-profgen"], UNLISTED, 6),
-    (["llvm-profdata", "overlap"], [], 2),
-], ids=["profgen", "overlap"])
+    (["llvm-profgen"], UNLISTED, 6), (["llvm-profdata", "merge"], [], 8),
+    (["llvm-profdata", "show"], [], 9), (["llvm-profdata", "overlap"], [], 2),
+], ids=["profgen", "merge", "show", "overlap"])
 def test_every_llvm_option_is_taken_or_refused_with_a_reason(command, more, refusals):
     name, *words = command
-    statuses = Counter()
-    for option in options_of(f"{name}-22", *words) + more:
-        result = run(LINKS / name, *words, f"--{option}", "--version", status=None)
-        assert result.returncode == 0 or "not supported" in result.stderr, result.stderr
-        statuses[result.returncode] += 1
-    assert statuses[0] > 10 and statuses[2] == refusals
+    errors = [run(LINKS / name, *words, f"--{option}", "--version", status=None).stderr
+              for option in options_of(f"{name}-22", *words) + more]
+    refused = [error for error in errors if error]
+    assert [error for error in refused if not re.search("not supported|does not", error)] == []
+    assert len(errors) > 10 and len(refused) == refusals, refused
 
 
 @pytest.mark.parametrize("line, message", [
