@@ -62,6 +62,8 @@ static struct trace_sample *add_pending_sample(struct script_parser *parser, str
     static const struct script_columns no_columns = {.pid = UNKNOWN_PID};
     struct trace_sample *sample =
         add_sample(block, parser->has_columns ? &parser->columns : &no_columns, parser->count);
+    if (parser->frames.count > SCRIPT_LONGEST_CHAIN && !block->overlong_chain_end)
+        block->overlong_chain_end = block->line_count + 1;
     if (parser->frames.count) {
         sample->address = parser->frames.items[0];
         sample->chain_offset = block->words.count * WORD;
@@ -96,7 +98,7 @@ static void end_without_branches(struct script_parser *parser, struct script_blo
 static void begin_frames(struct script_parser *parser, struct script_block *block, bool has_tab)
 {
     bool is_apart = parser->frames.count ? parser->blank_lines > 1 : parser->has_columns && parser->columns.address;
-    if (is_apart || parser->frames.count >= SCRIPT_LONGEST_CHAIN)
+    if (is_apart || parser->frames.count > SCRIPT_LONGEST_CHAIN)
         end_without_branches(parser, block);
     parser->is_chain |= has_tab;
     parser->blank_lines = 0;
@@ -316,7 +318,7 @@ const char *script_refusal(struct bytes start)
 void script_block_clear(struct script_block *block)
 {
     block->samples.count = block->words.count = block->events.count = 0;
-    block->line_count = block->damaged_lines = block->lost_samples = block->lost_chunks = 0;
+    block->line_count = block->damaged_lines = block->overlong_chain_end = block->lost_samples = block->lost_chunks = 0;
     arena_free(&block->texts);
 }
 

@@ -23,6 +23,7 @@ struct script_block {
     struct arena texts;
     uint64_t line_count;
     uint64_t damaged_lines, first_damaged_line; // Counted from 0 within the block.
+    uint64_t overlong_chain_end;                // Counted from 1; 0 if no chain passes the limit.
     uint64_t lost_samples, lost_chunks;
 };
 

@@ -8,7 +8,7 @@ struct word {
     size_t width; // With the blanks before it, but for the one that ends the word before.
 };
 
-static bool next_word(struct word *word, const char *end)
+static inline bool next_word(struct word *word, const char *end)
 {
     const char *field = word->start == word->end ? word->end : word->end + 1;
     const char *at = word->end;
@@ -69,6 +69,11 @@ static bool is_pid(struct word word, int32_t *pid, bool *has_thread)
     return true;
 }
 
+static bool may_be_address(const char *field)
+{
+    return *field == ' ' || memcmp(field, "ff", 2) == 0;
+}
+
 struct script_columns script_read_columns(const char *line, const char *end, bool before_branches)
 {
     struct script_columns columns = {.pid = UNKNOWN_PID};
@@ -87,6 +92,9 @@ struct script_columns script_read_columns(const char *line, const char *end, boo
             columns.has_time = true;
         else if (!columns.has_time && !has_thread && (columns.pid == UNKNOWN_PID || word.width >= PID_WIDTH))
             is_pid(word, &columns.pid, &has_thread);
+        // After the addr column comes the ip. A symbol is not worth reading to its end.
+        if (columns.address && !may_be_address(word.end + 1))
+            break;
     }
     // By default perf prints the thread alone, and the time.
     columns.may_be_thread = !has_thread && columns.has_time;

@@ -21,24 +21,28 @@ const char *script_scan_hex(const char *at, uint64_t *value)
     return at == start || at - start > MAX_DIGITS ? NULL : at;
 }
 
-// Reads `0x1f`, `0x1f(file)` or, as newer versions of perf print it, `0x1f (file)`.
-static const char *scan_branch_end(const char *at, const char *line_end, uint64_t *address)
+static const char *scan_address(const char *at, uint64_t *address)
 {
-    if (at[0] != '0' || at[1] != 'x')
-        return NULL;
-    at = script_scan_hex(at + 2, address);
-    if (!at || at[at[0] == ' '] != '(')
-        return at;
-    const char *closing = memmem(at, (size_t)(line_end - at), ")/", 2);
-    return closing ? closing + 1 : line_end;
+    return at[0] == '0' && at[1] == 'x' ? script_scan_hex(at + 2, address) : NULL;
+}
+
+// A path may hold anything, so it reaches to the next `0x` after a blank or, before a target, after `)/`.
+static const char *skip_file(const char *at, const char *line_end, bool before_target)
+{
+    for (at++; (at = memchr(at, 'x', (size_t)(line_end - at))); at++)
+        if (at[-1] == '0' && (script_is_blank(at[-2]) || (before_target && at[-2] == '/' && at[-3] == ')')))
+            return at - 2;
+    return line_end;
 }
 
 const char *script_scan_branch(const char *at, const char *line_end, uint64_t ends[2])
 {
-    at = scan_branch_end(at, line_end, &ends[0]);
-    if (!at || *at != '/')
-        return NULL;
-    at = scan_branch_end(at + 1, line_end, &ends[1]);
+    at = scan_address(at, &ends[0]);
+    if (at && script_opens_file(at))
+        at = skip_file(at, line_end, true);
+    at = at && *at == '/' ? scan_address(at + 1, &ends[1]) : NULL;
+    if (at && script_opens_file(at))
+        return skip_file(at, line_end, false);
     if (!at || (*at != '/' && !script_is_blank(*at)))
         return NULL;
     while (!script_is_blank(*at))
@@ -67,17 +71,12 @@ const struct script_scanner *script_scanner_portable(void)
     return &PORTABLE;
 }
 
-const struct script_scanner *const *script_scanners(void)
+const struct script_scanner *script_scanner_fastest(void)
 {
 #ifdef __x86_64__
-    static const struct script_scanner avx512 = {script_scan_branches_avx512, script_scan_frames_avx2};
     static const struct script_scanner avx2 = {script_scan_branches_avx2, script_scan_frames_avx2};
-    static const struct script_scanner *const all[] = {&avx512, &avx2, &PORTABLE, NULL};
-    bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
-    bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2");
-    return all + !has_avx512 + !has_avx2;
-#else
-    static const struct script_scanner *const all[] = {&PORTABLE, NULL};
-    return all;
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2"))
+        return &avx2;
 #endif
+    return &PORTABLE;
 }

@@ -22,8 +22,14 @@ static inline bool script_is_blank(char character)
 // Reads 1 to 16 hexadecimal digits and returns their end, or null.
 const char *script_scan_hex(const char *at, uint64_t *value);
 
-// Reads an entry such as `0x1f/0x2e/P/-/-/4`, with or without the `(file)` that the dso column puts
-// after each address, into `ends` (source, target). Returns its end, or null.
+// After an address, the dso column puts `(file)` or, in newer versions of perf, ` (file)`.
+static inline bool script_opens_file(const char *at)
+{
+    return at[0] == '(' || (at[0] == ' ' && at[1] == '(');
+}
+
+// Reads an entry such as `0x1f/0x2e/P/-/-/4`, with or without files, into `ends` (source, target). Returns its end,
+// or null.
 const char *script_scan_branch(const char *at, const char *line_end, uint64_t ends[2]);
 
 struct scanned_line {
@@ -46,11 +52,10 @@ enum { SCRIPT_FRAME_LINE_SIZE = 18 };
 // Leaves everything to the portable functions.
 const struct script_scanner *script_scanner_portable(void);
 
-// Those that this processor can run, the fastest first, and then a null.
-const struct script_scanner *const *script_scanners(void);
+// The fastest that this processor can run.
+const struct script_scanner *script_scanner_fastest(void);
 
 #ifdef __x86_64__
-struct scanned_line script_scan_branches_avx512(const char *line, const char *text_end, uint64_t *addresses);
 struct scanned_line script_scan_branches_avx2(const char *line, const char *text_end, uint64_t *ends);
 size_t script_scan_frames_avx2(const char *line, const char *text_end, uint64_t *frames);
 #endif

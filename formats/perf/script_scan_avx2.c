@@ -1,5 +1,5 @@
-// The AVX2 scanner of perf script text. A line is read in two passes: the first finds where its
-// words start, so that in the second no entry has to wait for the length of the one before it.
+// The AVX2 scanner of perf script text. A line is read in two passes: the first finds where its entries start, so that
+// in the second no entry has to wait for the length of the one before it.
 #include "formats/perf/script_scan.h"
 
 #ifdef __x86_64__
@@ -8,8 +8,10 @@
 #include <string.h>
 
 #define AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define INLINE __attribute__((always_inline)) static inline
 
-enum { LANE = 16, VECTOR = 32, BLOCK = 64, WORDS_AHEAD = 3, LOW_DIGIT_FIRST = 0x1001 };
+enum { LANE = 16, VECTOR = 32, BLOCK = 64, LOW_DIGIT_FIRST = 0x1001, PREFIX = sizeof "0x" - 1 };
+enum { MOST_PLACES = 2 * SCRIPT_SCAN_CAPACITY, WORDS_IN_BLOCK = 3, FILES_IN_BLOCK = 2 };
 
 // 16 bytes from `REVERSAL + LANE - n` reverse the first n bytes of a lane and clear the others.
 static const int8_t REVERSAL[2 * LANE] = {15, 14, 13, 12, 11, 10, 9,  8,  7,  6,  5,  4,  3,  2,  1,  0,
@@ -20,138 +22,218 @@ AVX2 static inline __m128i load_lane(const void *at)
     return _mm_loadu_si128(at);
 }
 
+AVX2 static inline __m256i load_lanes(const void *first, const void *second)
+{
+    return _mm256_loadu2_m128i(second, first);
+}
+
 AVX2 static inline __m256i load_vector(const void *at)
 {
     return _mm256_loadu_si256(at);
 }
 
-AVX2 static inline uint32_t find_byte(__m256i text, char byte)
+AVX2 static inline __m256i equals(__m256i text, char byte)
 {
-    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(text, _mm256_set1_epi8(byte)));
+    return _mm256_cmpeq_epi8(text, _mm256_set1_epi8(byte));
 }
 
-AVX2 static inline uint64_t find_in_block(const char *at, char byte)
+AVX2 static inline uint64_t bits_of(__m256i matches)
 {
-    return find_byte(load_vector(at), byte) | (uint64_t)find_byte(load_vector(at + VECTOR), byte) << VECTOR;
+    return (uint32_t)_mm256_movemask_epi8(matches);
 }
 
-AVX2 static inline uint64_t find_blanks(const char *at)
+AVX2 static inline bool is_zero(__m256i bytes)
 {
-    __m256i space = _mm256_set1_epi8(' ');
-    return find_byte(_mm256_max_epu8(load_vector(at), space), ' ') |
-           (uint64_t)find_byte(_mm256_max_epu8(load_vector(at + VECTOR), space), ' ') << VECTOR;
+    return _mm256_testz_si256(bytes, bytes);
 }
 
-// Every byte that may end an address sorts before '0'.
-AVX2 static inline size_t count_digits(__m128i text)
+// The value of each byte as a digit. `faults` gets bits in those bytes that are no digit in lower case.
+AVX2 static inline __m256i digit_values(__m256i text, __m256i *faults)
 {
-    uint32_t ends = (uint32_t)_mm_movemask_epi8(_mm_cmplt_epi8(text, _mm_set1_epi8('0')));
-    return _tzcnt_u32(ends | 1U << LANE);
+    enum { VALUE_OF_A = 10 };
+    __m256i values = _mm256_min_epu8(_mm256_subs_epu8(text, _mm256_set1_epi8('0')),
+                                     _mm256_sub_epi8(text, _mm256_set1_epi8('a' - VALUE_OF_A)));
+    __m256i spelled = _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load_lane("0123456789abcdef")), values);
+    *faults = _mm256_xor_si256(spelled, text);
+    return values;
 }
 
-// Converts two lanes of digits, the lowest first and padded with bytes before '0', to two numbers.
-// Bits are set in `faults` if a byte is not a digit in lower case.
-AVX2 static inline __m128i convert_digits(__m256i text, __m256i *faults)
+// Two numbers from two lanes of digit values, the lowest first.
+AVX2 static inline __m128i join_digits(__m256i values)
 {
-    text = _mm256_max_epu8(text, _mm256_set1_epi8('0'));
-    __m256i letters = _mm256_cmpgt_epi8(text, _mm256_set1_epi8('9'));
-    __m256i values = _mm256_sub_epi8(_mm256_sub_epi8(text, _mm256_set1_epi8('0')),
-                                     _mm256_and_si256(letters, _mm256_set1_epi8('a' - '9' - 1)));
-    __m256i alphabet = _mm256_broadcastsi128_si256(load_lane("0123456789abcdef"));
-    __m256i spelled = _mm256_shuffle_epi8(alphabet, values);
-    *faults = _mm256_or_si256(*faults, _mm256_xor_si256(spelled, text));
     __m256i bytes = _mm256_maddubs_epi16(values, _mm256_set1_epi16(LOW_DIGIT_FIRST));
     return _mm_packus_epi16(_mm256_castsi256_si128(bytes), _mm256_extracti128_si256(bytes, 1));
 }
 
-struct word_index {
-    uint32_t starts[SCRIPT_SCAN_CAPACITY + BLOCK]; // Followed by the line's length.
+// The bytes that follow a space and start a word. `(file)` starts none; `(` and a space differ in one bit.
+AVX2 static inline uint64_t find_words(const char *at)
+{
+    __m256i starts_none = equals(_mm256_or_si256(load_vector(at), _mm256_set1_epi8(' ' ^ '(')), '(');
+    return bits_of(_mm256_andnot_si256(starts_none, equals(load_vector(at - 1), ' ')));
+}
+
+AVX2 static inline uint64_t find_prefixes(const char *at)
+{
+    return bits_of(_mm256_and_si256(equals(load_vector(at), '0'), equals(load_vector(at + 1), 'x')));
+}
+
+AVX2 static inline uint64_t find_controls(__m256i text)
+{
+    return bits_of(equals(_mm256_max_epu8(text, _mm256_set1_epi8(' ' - 1)), ' ' - 1));
+}
+
+// Of the address that starts there, up to the first byte that sorts before '0', as all do that may end one.
+AVX2 static inline size_t count_digits(const char *address)
+{
+    uint32_t ends = (uint32_t)_mm_movemask_epi8(_mm_cmplt_epi8(load_lane(address + PREFIX), _mm_set1_epi8('0')));
+    return _tzcnt_u32(ends | 1U << LANE);
+}
+
+// Or else the first control character. The second word of the event `raw 0x20c4:u` is no entry.
+AVX2 static inline const char *find_first_entry(const char *line)
+{
+    for (const char *at = line;; at += VECTOR) {
+        for (uint64_t found = find_prefixes(at) | find_controls(load_vector(at)); found; found &= found - 1) {
+            const char *word = at + _tzcnt_u64(found);
+            if (*word != '0')
+                return word;
+            const char *after = word + PREFIX + count_digits(word);
+            if ((word == line || word[-1] == ' ') && (*after == '/' || script_opens_file(after)))
+                return word;
+        }
+    }
+}
+
+// Places in a line, as offsets from its first entry.
+struct line_index {
+    uint32_t places[MOST_PLACES + BLOCK]; // Followed by that of the first control character.
     size_t count;
 };
 
-// Finds the words of a line, taking `(file)` as part of the word before it. Returns false if there
-// are too many.
-AVX2 static inline bool index_words(const char *line, struct word_index *index)
+// Writing a few places whether they exist or not spares a branch that cannot be predicted.
+AVX2 INLINE uint32_t *put_places(uint32_t *places, uint32_t offset, uint64_t marks, int usual_most)
 {
-    size_t count = 0;
-    uint64_t after_space = 1;
-    for (uint32_t offset = 0; count < SCRIPT_SCAN_CAPACITY; offset += BLOCK) {
-        const char *block = line + offset;
-        uint64_t spaces = find_blanks(block);
-        uint64_t newlines = find_in_block(block, '\n');
-        uint64_t starts = (spaces << 1 | after_space) & ~spaces & ~find_in_block(block, '(');
-        after_space = spaces >> (BLOCK - 1);
-        starts = _bzhi_u64(starts, (uint32_t)_tzcnt_u64(newlines));
-        uint32_t *next = index->starts + count;
-        count += (size_t)_mm_popcnt_u64(starts);
-        // Writing a few starts whether they exist or not spares a branch that cannot be predicted.
-        for (int i = 0; i < WORDS_AHEAD; i++, starts = _blsr_u64(starts))
-            *next++ = offset + (uint32_t)_tzcnt_u64(starts);
-        for (; starts; starts = _blsr_u64(starts))
-            *next++ = offset + (uint32_t)_tzcnt_u64(starts);
-        if (newlines) {
-            index->starts[count] = offset + (uint32_t)_tzcnt_u64(newlines);
-            index->count = count;
-            return count <= SCRIPT_SCAN_CAPACITY;
+    uint32_t *end = places + _mm_popcnt_u64(marks);
+#pragma GCC unroll 3
+    for (int i = 0; i < usual_most; i++, marks &= marks - 1)
+        *places++ = offset + (uint32_t)_tzcnt_u64(marks);
+    for (; __builtin_expect(marks != 0, false); marks &= marks - 1)
+        *places++ = offset + (uint32_t)_tzcnt_u64(marks);
+    return end;
+}
+
+// Notes the first entry, and what `find` marks after its start. Returns false if there are more than `most`.
+AVX2 INLINE bool index_line(const char *first, uint64_t (*find)(const char *), int usual_most, size_t most,
+                            struct line_index *index)
+{
+    index->places[0] = 0;
+    uint32_t *next = index->places + 1;
+    for (uint32_t offset = 1; next <= index->places + most; offset += BLOCK) {
+        const char *block = first + offset;
+        __m256i early = load_vector(block);
+        __m256i late = load_vector(block + VECTOR);
+        uint64_t marks = find(block) | find(block + VECTOR) << VECTOR;
+        if (find_controls(_mm256_min_epu8(early, late))) {
+            uint32_t length = (uint32_t)_tzcnt_u64(find_controls(early) | find_controls(late) << VECTOR);
+            next = put_places(next, offset, _bzhi_u64(marks, length), usual_most);
+            *next = offset + length;
+            index->count = (size_t)(next - index->places);
+            return index->count <= most;
         }
+        next = put_places(next, offset, marks, usual_most);
     }
     return false;
 }
 
-// Skips the `(file)` after an address and returns the '/' that follows it before `limit`, or null.
-AVX2 static inline const char *skip_file(const char *at, const char *limit)
+AVX2 static inline __m256i order_of_digits(size_t source_digits, size_t target_digits)
 {
-    if (at[at[0] == ' '] != '(')
-        return NULL;
-    for (; at < limit; at += BLOCK) {
-        uint64_t closings = find_in_block(at, ')') & find_in_block(at + 1, '/');
-        if (closings) {
-            at += _tzcnt_u64(closings) + 1;
-            return at < limit ? at : NULL;
-        }
-    }
-    return NULL;
+    return load_lanes(REVERSAL + LANE - source_digits, REVERSAL + LANE - target_digits);
 }
 
-AVX2 static inline bool scan_entry(const char *at, const char *limit, uint64_t *ends, __m256i *faults)
+static inline bool is_address(const char *at, size_t digits)
 {
-    __m128i source = load_lane(at + 2);
-    size_t source_digits = count_digits(source);
-    const char *middle = at + 2 + source_digits;
-    if (memcmp(at, "0x", 2) != 0 || source_digits == 0)
-        return false;
-    if (*middle != '/' && !(middle = skip_file(middle, limit)))
-        return false;
-    __m128i target = load_lane(middle + 3);
-    size_t target_digits = count_digits(target);
-    const char *flags = middle + 3 + target_digits;
-    if (memcmp(middle + 1, "0x", 2) != 0 || target_digits == 0)
-        return false;
-    if (*flags != '/' && !skip_file(flags, limit))
-        return false;
-    __m256i order =
-        _mm256_set_m128i(load_lane(REVERSAL + LANE - target_digits), load_lane(REVERSAL + LANE - source_digits));
-    __m256i digits = _mm256_shuffle_epi8(_mm256_set_m128i(target, source), order);
-    _mm_storeu_si128((void *)ends, convert_digits(digits, faults));
-    return true;
+    return memcmp(at, "0x", PREFIX) == 0 && at[PREFIX + digits] == '/';
+}
+
+// Addresses in a row are nearly always of one width, so only the first entry is measured. Returns how many it read.
+AVX2 static inline size_t scan_equal_entries(const char *first, const uint32_t *words, size_t most, uint64_t *ends)
+{
+    size_t source_digits = count_digits(first + *words);
+    size_t target = PREFIX + source_digits + 1;
+    size_t target_digits = count_digits(first + *words + target);
+    if (!source_digits || !target_digits)
+        return 0;
+    __m256i order = order_of_digits(source_digits, target_digits);
+    __m256i are_digits = _mm256_cmpgt_epi8(order, _mm256_set1_epi8(-1));
+    size_t count = 0;
+    for (; count < most; count++) {
+        const char *entry = first + words[count];
+        if (!is_address(entry, source_digits) || !is_address(entry + target, target_digits))
+            break;
+        __m256i faults;
+        __m256i values = digit_values(load_lanes(entry + PREFIX, entry + target + PREFIX), &faults);
+        if (!_mm256_testz_si256(faults, are_digits))
+            break;
+        _mm_storeu_si128((void *)(ends + 2 * count), join_digits(_mm256_shuffle_epi8(values, order)));
+    }
+    return count;
+}
+
+AVX2 static inline void scan_plain_entries(struct scanned_line *line, uint64_t *ends)
+{
+    struct line_index words;
+    if (!index_line(line->first, find_words, WORDS_IN_BLOCK, SCRIPT_SCAN_CAPACITY, &words))
+        return;
+    size_t done = 0;
+    for (size_t count = 1; count && done < words.count; done += count)
+        count = scan_equal_entries(line->first, words.places + done, words.count - done, ends + 2 * done);
+    line->count = done;
+    line->rest = line->first + words.places[done];
+    line->end = line->first + words.places[words.count];
+}
+
+// With the dso column, whose width changes too often to guess.
+AVX2 static inline void scan_entries_with_files(struct scanned_line *line, uint64_t *ends)
+{
+    struct line_index addresses;
+    if (!index_line(line->first, find_prefixes, FILES_IN_BLOCK, MOST_PLACES, &addresses))
+        return;
+    line->end = line->first + addresses.places[addresses.count];
+    const char *first = line->first;
+    __m256i all_faults = _mm256_setzero_si256();
+    size_t done = 0;
+    for (; done + 1 < addresses.count; done += 2) {
+        const char *source = first + addresses.places[done];
+        const char *target = first + addresses.places[done + 1];
+        size_t source_digits = count_digits(source);
+        size_t target_digits = count_digits(target);
+        if ((done && source[-1] != ' ') || memcmp(target - 2, ")/", 2) != 0 || !source_digits || !target_digits ||
+            !script_opens_file(source + PREFIX + source_digits) || !script_opens_file(target + PREFIX + target_digits))
+            break;
+        __m256i order = order_of_digits(source_digits, target_digits);
+        __m256i faults;
+        __m256i values = digit_values(load_lanes(source + PREFIX, target + PREFIX), &faults);
+        _mm_storeu_si128((void *)(ends + done), join_digits(_mm256_shuffle_epi8(values, order)));
+        all_faults = _mm256_or_si256(all_faults, _mm256_shuffle_epi8(faults, order));
+    }
+    // What stopped the scan may be within the last entry's path.
+    if (done && first[addresses.places[done]] != '\n')
+        done -= 2;
+    line->count = is_zero(all_faults) ? done / 2 : 0;
+    line->rest = first + addresses.places[2 * line->count];
 }
 
 AVX2 struct scanned_line script_scan_branches_avx2(const char *line, const char *text_end, uint64_t *ends)
 {
-    struct word_index index;
-    if (!index_words(line, &index))
-        return script_scanner_portable()->branches(line, text_end, ends);
-    const uint32_t *first = index.starts;
-    const uint32_t *last = index.starts + index.count;
-    while (first < last && memcmp(line + *first, "0x", 2) != 0)
-        first++;
-    __m256i faults = _mm256_setzero_si256();
-    const uint32_t *word = first;
-    for (; word < last && scan_entry(line + word[0], line + word[1], ends, &faults); word++)
-        ends += 2;
-    if (word == first || !_mm256_testz_si256(faults, faults))
-        return (struct scanned_line){.end = line + *last, .rest = line};
-    return (struct scanned_line){line + *last, line + *first, line + *word, (size_t)(word - first)};
+    const char *first = find_first_entry(line);
+    struct scanned_line scanned = {first, first, first, 0};
+    if (*first == '0' && is_address(first, count_digits(first)))
+        scan_plain_entries(&scanned, ends);
+    else if (*first == '0')
+        scan_entries_with_files(&scanned, ends);
+    if (*scanned.end != '\n')
+        scanned.end = memchr(scanned.end, '\n', (size_t)(text_end - scanned.end));
+    return scanned;
 }
 
 AVX2 size_t script_scan_frames_avx2(const char *line, const char *text_end, uint64_t *frames)
@@ -160,16 +242,16 @@ AVX2 size_t script_scan_frames_avx2(const char *line, const char *text_end, uint
     for (; count < SCRIPT_SCAN_CAPACITY && text_end - line >= SCRIPT_FRAME_LINE_SIZE && line[0] == '\t' &&
            line[SCRIPT_FRAME_LINE_SIZE - 1] == '\n';
          line += SCRIPT_FRAME_LINE_SIZE) {
-        __m128i text = load_lane(line + 1);
-        uint32_t spaces = (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(text, _mm_set1_epi8(' ')));
-        uint32_t others = (uint32_t)_mm_movemask_epi8(_mm_cmplt_epi8(text, _mm_set1_epi8('0')));
-        __m128i digits = _mm_shuffle_epi8(text, load_lane(REVERSAL));
-        __m256i faults = _mm256_setzero_si256();
-        __m128i numbers = convert_digits(_mm256_broadcastsi128_si256(digits), &faults);
-        bool right_aligned = (spaces & (spaces + 1)) == 0 && spaces != UINT16_MAX;
-        if (!right_aligned || others != spaces || !_mm256_testz_si256(faults, faults))
+        __m256i text = _mm256_broadcastsi128_si256(load_lane(line + 1));
+        __m256i is_space = equals(text, ' ');
+        uint16_t spaces = (uint16_t)bits_of(is_space);
+        __m256i faults;
+        __m256i values = _mm256_andnot_si256(is_space, digit_values(text, &faults));
+        bool is_right_aligned = (spaces & (spaces + 1)) == 0 && spaces != UINT16_MAX;
+        if (!is_right_aligned || !is_zero(_mm256_andnot_si256(is_space, faults)))
             break;
-        frames[count++] = (uint64_t)_mm_cvtsi128_si64(numbers);
+        __m256i order = _mm256_broadcastsi128_si256(load_lane(REVERSAL));
+        frames[count++] = (uint64_t)_mm_cvtsi128_si64(join_digits(_mm256_shuffle_epi8(values, order)));
     }
     return count;
 }

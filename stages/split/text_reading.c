@@ -12,7 +12,7 @@ struct text_state {
     struct buffer unparsed;
     size_t unfinished_line; // How much of `unparsed` is known to hold no newline.
     uint64_t samples, lines, events;
-    uint64_t damaged_lines, first_damaged_line;
+    uint64_t damaged_lines, first_damaged_line, overlong_chain_end;
     bool is_cut;
 };
 
@@ -20,7 +20,7 @@ static bool open_text(struct reading *reading, const char *path, struct error *e
 {
     (void)path, (void)error;
     struct text_state *state = allocate_zeroed(struct text_state, 1);
-    state->parser.scanner = script_scanners()[0];
+    state->parser.scanner = script_scanner_fastest();
     reading->state = state;
     processes_keep_everyone(&reading->processes, true);
     return true;
@@ -30,7 +30,7 @@ static void parse_middle(struct chunk *chunk)
 {
     const char *text = (const char *)chunk->data;
     script_find_whole_samples(text, chunk->size, &chunk->middle_start, &chunk->middle_end);
-    struct script_parser parser = {.scanner = script_scanners()[0]};
+    struct script_parser parser = {.scanner = script_scanner_fastest()};
     script_parse(&parser, text + chunk->middle_start, chunk->middle_end - chunk->middle_start, &chunk->memory->middle);
     script_parser_free(&parser);
 }
@@ -73,6 +73,8 @@ static void follow_block(struct reading *reading, const struct script_block *blo
     }
     if (block->damaged_lines && !state->damaged_lines)
         state->first_damaged_line = state->lines + block->first_damaged_line + 1;
+    if (block->overlong_chain_end && !state->overlong_chain_end)
+        state->overlong_chain_end = state->lines + block->overlong_chain_end;
     state->damaged_lines += block->damaged_lines;
     state->samples += block->samples.count;
     state->lines += block->line_count;
@@ -82,17 +84,25 @@ static void follow_block(struct reading *reading, const struct script_block *blo
     processes_settle(&reading->processes, state->samples);
 }
 
+// Only a line that began in an earlier chunk can be so long.
+static bool passes_longest_line(const struct text_state *state, const struct chunk *chunk)
+{
+    const uint8_t *end = memchr(chunk->data, '\n', chunk->size);
+    return state->unfinished_line + (end ? (size_t)(end - chunk->data) : chunk->size) > LONGEST_LINE;
+}
+
 static bool order_text(struct reading *reading, struct chunk **given, struct chunk_queue *ready, struct error *error)
 {
     struct text_state *state = reading->state;
     struct chunk *chunk = *given;
     chunk->first_sample = state->samples;
+    if (passes_longest_line(state, chunk))
+        return fail(error, "line %" PRIu64 " is longer than %d bytes, which is the limit", state->lines + 1,
+                    LONGEST_LINE);
     buffer_put(&state->unparsed, chunk->data, chunk->middle_start);
     parse_seam(state, &chunk->memory->seam);
     follow_block(reading, &chunk->memory->seam);
     follow_block(reading, &chunk->memory->middle);
-    if (state->unparsed.count > LONGEST_LINE)
-        return fail(error, "line %" PRIu64 " is longer than %d bytes", state->lines + 1, LONGEST_LINE);
     buffer_put(&state->unparsed, chunk->data + chunk->middle_end, chunk->size - chunk->middle_end);
     if (chunk->ends_trace) {
         struct chunk *end = chunk_create(reading->pool);
@@ -104,7 +114,9 @@ static bool order_text(struct reading *reading, struct chunk **given, struct chu
     }
     chunk_queue_push(ready, chunk);
     *given = NULL;
-    return true;
+    return !state->overlong_chain_end ||
+           fail(error, "the call chain before line %" PRIu64 " has more than %d frames, which is the limit",
+                state->overlong_chain_end, SCRIPT_LONGEST_CHAIN);
 }
 
 static void deliver_block(struct script_block *block, uint64_t first_sample, struct router *router)

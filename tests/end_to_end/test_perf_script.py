@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 from support import PROBES, assert_same_text, build, generate, oracle, record, run
 from support.perf_data import PID, Fork, Run, perf_file, script_text
-from trace_cases import (CONTEXTS, account, assert_clean, assert_same_profile, attempt, recorded,
-                         refusal, written)
+from trace_cases import (CONTEXTS, account, assert_clean, assert_same_profile, attempt, inspected,
+                         recorded, refusal, written)
 
 both_kinds = pytest.mark.parametrize("stacks", [False, True], ids=["flat", "chains"])
 FIXED = ("-no-pie", "-fno-pic")
@@ -111,6 +111,36 @@ def test_a_damaged_line_is_named(tmp_path):
     lines[900] = lines[900].replace("\n", " 0x12/0xzz/P/-/-/1\n")
     result = attempt(trace.program, written(tmp_path, "".join(lines)))
     assert result.stdout == oracle(trace).text and "line 901 is damaged" in result.stderr
+
+
+@pytest.mark.parametrize("path", ["/my files/app (copy)/v 2", "/srv/0x1f/a)/b", "/x(/y"])
+@pytest.mark.parametrize("gap", ["", " "], ids=["perf 6.1", "newer"])
+def test_any_path_in_the_dso_column(tmp_path, path, gap):
+    trace, records = recorded()
+    samples = re.sub(r"0x\w+", lambda address: f"{address[0]}{gap}({path})",
+                     script_text(records.samples))
+    result = attempt(trace.program, written(tmp_path, script_text(records.mappings) + samples))
+    assert result.stdout == oracle(trace).text and "warning" not in result.stderr
+
+
+def test_the_longest_line_and_chain(tmp_path):
+    trace, records = recorded(stacks=True)
+    clean = trace.script.read_text()
+    assert_clean(trace, written(tmp_path, clean + "#" * 2**24 + "\n"))
+    message = refusal(trace.program, written(tmp_path, clean + "#" * (2**24 + 1) + "\n"))
+    assert f"line {len(clean.splitlines()) + 1} is longer than 16777216 bytes" in message
+    first = records.samples[0]
+    deepest = written(tmp_path, clean + replace(first, chain=(1,) * 65536).text())
+    assert account(trace.program, deepest)["read"] == 1001
+    for length in 65537, 10**6:
+        path = written(tmp_path, clean + replace(first, chain=(1,) * length).text())
+        assert "more than 65536 frames" in refusal(trace.program, path, timeout=10)
+
+
+@pytest.mark.parametrize("word", ["0x1( ", "0x1(a)/0x2( ", "0x1/0x2/ ", "1 ", "(", "PERF_RECORD_ "])
+def test_a_line_of_millions_of_words_takes_no_quadratic_time(tmp_path, word):
+    path = written(tmp_path, " 0x1/0x2/\n" + word * (2**22 // len(word)) + "\n")
+    assert inspected(path, timeout=10)["branches"] >= 1
 
 
 def test_text_without_branches(tmp_path):

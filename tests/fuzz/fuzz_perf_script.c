@@ -26,12 +26,10 @@ static void compare_scanners(const uint8_t *data, size_t size)
     text[size] = '\n';
     struct bytes lines = {(const uint8_t *)text, size + 1};
     struct script_block expected = parse_with(script_scanner_portable(), lines);
-    for (const struct script_scanner *const *scanner = script_scanners(); *scanner; scanner++) {
-        struct script_block block = parse_with(*scanner, lines);
-        if (block.samples.count != expected.samples.count || !bytes_equal(words_of(&block), words_of(&expected)))
-            abort();
-        script_block_free(&block);
-    }
+    struct script_block block = parse_with(script_scanner_fastest(), lines);
+    if (block.samples.count != expected.samples.count || !bytes_equal(words_of(&block), words_of(&expected)))
+        abort();
+    script_block_free(&block);
     script_block_free(&expected);
     free(text);
 }

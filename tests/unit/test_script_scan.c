@@ -1,4 +1,4 @@
-// Every scanner that this processor can run, the portable one included, reads the addresses that were printed.
+// The portable scanner and the fastest one both read the addresses that were printed.
 #include <inttypes.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -21,14 +21,22 @@ static uint64_t next_random(void)
 
 static uint64_t random_address(word_list *printed, unsigned most_bits)
 {
-    unsigned shift = 64 - most_bits + (unsigned)(next_random() % most_bits);
+    // Most are of one width, as in a real trace.
+    unsigned shift = 64 - most_bits + (next_random() % 8 ? 0 : (unsigned)(next_random() % most_bits));
     vector_push(printed, next_random() >> shift);
     return vector_last(printed);
 }
 
 static void print_sample(struct buffer *text, word_list *printed)
 {
-    static const char *const files[] = {"", "", "", "(/lib/x (1).so)", " ([kernel.kallsyms])"};
+    static const char *const files[] = {"",
+                                        "",
+                                        "",
+                                        "",
+                                        "(/lib/x (1).so)",
+                                        " ([kernel.kallsyms])",
+                                        "(/a (copy)/b c)",
+                                        "(/a/path/of/more/than/one/vector/of/bytes)"};
     static const char *const flags[] = {"/P/-/-/0 ", "/M/-/-/17/ ", "/-/X/A/0/COND/NON_SPEC_CORRECT_PATH ", "/", ""};
     static const size_t lengths[] = {1, 2, 3, 16, 31, 32, 64, 257, 600};
     const char *file = files[next_random() % COUNT_OF(files)];
@@ -59,8 +67,9 @@ static void scanners_read_what_was_printed(void **state)
         print_sample(&text, &printed);
     size_t size = text.count;
     buffer_put_repeated(&text, 'x', SCRIPT_PADDING);
-    for (const struct script_scanner *const *scanner = script_scanners(); *scanner; scanner++) {
-        struct script_parser parser = {.scanner = *scanner};
+    const struct script_scanner *scanners[] = {script_scanner_portable(), script_scanner_fastest()};
+    for (size_t i = 0; i < COUNT_OF(scanners); i++) {
+        struct script_parser parser = {.scanner = scanners[i]};
         struct script_block block = {0};
         script_parse(&parser, (const char *)text.items, size, &block);
         assert_int_equal(block.samples.count, SAMPLES);
