@@ -151,6 +151,7 @@ bool input_stream_read(struct input_stream *stream, void *destination, size_t si
 
 bool input_stream_read_all(struct input_stream *stream, struct buffer *contents, struct error *error)
 {
+    enum { MOST_INFLATION = 1032, FREE_INFLATION = 16 << 20 };
     // One more than the file holds, so that the first read meets its end.
     size_t wanted = stream->file_size + 1;
     for (;; wanted = SOURCE_BLOCK_SIZE) {
@@ -159,6 +160,9 @@ bool input_stream_read_all(struct input_stream *stream, struct buffer *contents,
         if (!input_stream_read(stream, contents->items + contents->count, wanted, &size_read, error))
             return false;
         contents->count += size_read;
+        if (contents->count > FREE_INFLATION && contents->count / MOST_INFLATION > stream->source_offset)
+            return fail(error, "%s: the data inflates to more than %d times its size, which is the limit", stream->name,
+                        MOST_INFLATION);
         if (size_read < wanted)
             return !stream->was_cut || fail(error, "%s: the compressed data is cut short", stream->name);
     }

@@ -100,6 +100,22 @@ static bool decode_account(struct cursor *cursor, struct sample_account *account
     return count <= FIGURE_COUNT;
 }
 
+// Whether the last stack may follow the one before it. Each stack is climbed past once at most.
+static bool is_in_preorder(const struct stack *stacks, size_t last)
+{
+    if (last == ROOT_COUNT)
+        return true;
+    size_t sibling = last - 1;
+    uint32_t parent = stacks[last].parent;
+    if (sibling == parent)
+        return true;
+    while (stacks[sibling].parent != parent && stacks[sibling].parent >= ROOT_COUNT)
+        sibling = stacks[sibling].parent;
+    if (stacks[sibling].parent == parent)
+        return stacks[sibling].call_address < stacks[last].call_address;
+    return parent < ROOT_COUNT && stacks[sibling].parent < parent;
+}
+
 static bool decode_stacks(struct cursor *cursor, struct counts *counts)
 {
     size_t count = ROOT_COUNT + read_entry_count(cursor);
@@ -111,6 +127,8 @@ static bool decode_stacks(struct cursor *cursor, struct counts *counts)
         if (distance == 0 || distance > i || i - distance == ROOT_UNRELIABLE_CHAIN || i - distance == ROOT_NO_CHAIN)
             return false;
         stacks[i] = (struct stack){(uint32_t)(i - distance), cursor_uleb(cursor)};
+        if (!is_in_preorder(stacks, i))
+            return false;
     }
     return true;
 }
@@ -161,6 +179,17 @@ static bool every_pair_has_a_tally(const struct pair_counts *counted)
     return all_have;
 }
 
+static bool every_leaf_has_a_tally(const struct counts *counts)
+{
+    for (size_t i = ROOT_COUNT; i < counts->stacks.count; i++) {
+        bool is_leaf = i + 1 == counts->stacks.count || counts->stacks.items[i + 1].parent != i;
+        if (is_leaf && counts->ranges.first_tally[i] == counts->ranges.first_tally[i + 1] &&
+            counts->branches.first_tally[i] == counts->branches.first_tally[i + 1])
+            return false;
+    }
+    return true;
+}
+
 static bool decode_addresses(struct cursor *cursor, struct counts *counts)
 {
     size_t count = read_entry_count(cursor);
@@ -187,6 +216,8 @@ static const char *decode_parts(struct cursor *cursor, struct counts *counts)
             cursor->overrun || !every_pair_has_a_tally(counted))
             return kind == PAIR_RANGE ? "ranges" : "branches";
     }
+    if (!every_leaf_has_a_tally(counts))
+        return "stacks";
     if (!decode_addresses(cursor, counts) || cursor->overrun)
         return "addresses";
     return cursor->left ? "end, where more data follows" : NULL;

@@ -26,7 +26,7 @@ static size_t claim_slot(struct totals *totals, size_t binary)
     }
 }
 
-void totals_add(struct totals *totals, size_t binary, const struct counts *counts, uint64_t weight)
+void totals_add(struct totals *totals, size_t binary, struct counts *counts, uint64_t weight)
 {
     size_t slot = claim_slot(totals, binary);
     if (!totals->tries[slot])
@@ -41,7 +41,7 @@ uint64_t totals_size(const struct totals *totals, size_t binary)
     for (size_t i = 0; i < totals->tries_per_binary; i++) {
         const struct trie *trie = totals->tries[binary * totals->tries_per_binary + i];
         if (trie)
-            size = MAX(size, sizeof *trie + counters_size(&trie->counters));
+            size = MAX(size, trie_size(trie));
     }
     return size;
 }

@@ -16,7 +16,8 @@ struct totals {
 struct totals totals_create(size_t binary_count, int threads);
 void totals_free(struct totals *totals);
 
-void totals_add(struct totals *totals, size_t binary, const struct counts *counts, uint64_t weight);
+// Takes the counts over, and leaves them all zeros.
+void totals_add(struct totals *totals, size_t binary, struct counts *counts, uint64_t weight);
 
 // These two are for when all has been added. The first is a measure of the work that the counts will make, and zero
 // if the binary has none; the second takes them out.

@@ -118,6 +118,19 @@ static void add_up_addresses(struct combination *work)
     sort_addresses(work->counts.addresses.items, work->counts.addresses.count);
 }
 
+// Halves the number of sums in each round.
+static void add_whole_counts(struct combination *work)
+{
+    struct part *parts = work->parts;
+    counts_sum_add(&parts[0].trie->added, &work->counts, 1);
+    for (size_t step = 1; step < work->part_count; step *= 2) {
+#pragma omp parallel for schedule(dynamic) num_threads(work->threads)
+        for (size_t part = step; part < work->part_count; part += 2 * step)
+            counts_sum_join(&parts[part - step].trie->added, &parts[part].trie->added);
+    }
+    work->counts = counts_sum_take(&parts[0].trie->added);
+}
+
 struct counts combine_tries(struct trie *const *tries, size_t trie_count, int threads)
 {
     struct combination work = {.parts = allocate_zeroed(struct part, trie_count), .threads = threads};
@@ -134,6 +147,7 @@ struct counts combine_tries(struct trie *const *tries, size_t trie_count, int th
         order_part(&work.parts[part]);
     unite_lists(&work);
     combine_tallies(work.parts, work.part_count, threads, &work.counts);
+    add_whole_counts(&work);
     for (size_t part = 0; part < work.part_count; part++)
         free_part(&work.parts[part]);
     free(work.parts);

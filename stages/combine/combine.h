@@ -1,5 +1,6 @@
 // Adds tries up into counts, without a lock. Each trie is first put in canonical order by one thread; sorted lists
-// then merge in pairs; and last, threads own runs of stacks and add up their counters.
+// then merge in pairs; and last, threads own runs of stacks and add up their counters. Counts that came whole are
+// merged in.
 #pragma once
 
 #include "stages/unwind/trie.h"

@@ -197,6 +197,8 @@ bool import_unless_trace(const struct import *import, struct input_stream *strea
                     "%s: this is a finished profile, and holds no counts; add profiles up with 'profmill merge', "
                     "or give one alone to 'profmill generate --llvm-sample-profile'",
                     name);
+    if (import->options->split.has_pid)
+        return fail(error, "%s: counts do not tell processes apart, so --pid cannot apply to them", name);
     struct buffer contents = {0};
     bool read = input_stream_read_all(stream, &contents, error);
     if (read && is_counts_file)

@@ -22,6 +22,7 @@ void trie_destroy(struct trie *trie)
     map_free(&trie->edges_of_pairs);
     counters_free(&trie->counters);
     map_free(&trie->addresses);
+    counts_sum_free(&trie->added);
     free(trie);
 }
 
@@ -93,35 +94,12 @@ void trie_count_address(struct trie *trie, uint64_t address, uint64_t count)
     add_count(map_value(&trie->addresses, &address), count);
 }
 
-static void add_pair_counts(struct trie *trie, const struct counts *counts, enum pair_kind kind, const uint32_t *nodes,
-                            uint64_t weight)
+void trie_add_counts(struct trie *trie, struct counts *counts, uint64_t weight)
 {
-    const struct pair_counts *source = &counts->by_kind[kind];
-    uint32_t *edges = allocate(uint32_t, source->pairs.count);
-    for (size_t i = 0; i < source->pairs.count; i++)
-        edges[i] = edge_of_pair(trie, kind, source->pairs.items[i]);
-    for (size_t stack = 0; stack < counts->stacks.count; stack++)
-        for (size_t i = source->first_tally[stack]; i < source->first_tally[stack + 1]; i++) {
-            struct tally tally = source->tallies.items[i];
-            counters_add(&trie->counters,
-                         (struct counter){nodes[stack], edges[tally.pair], saturating_multiply(tally.count, weight)});
-        }
-    free(edges);
+    counts_sum_add(&trie->added, counts, weight);
 }
 
-void trie_add_counts(struct trie *trie, const struct counts *counts, uint64_t weight)
+size_t trie_size(const struct trie *trie)
 {
-    uint32_t *nodes = allocate(uint32_t, counts->stacks.count);
-    for (uint32_t i = 0; i < counts->stacks.count; i++) {
-        struct stack stack = counts->stacks.items[i];
-        nodes[i] = i < ROOT_COUNT ? i : trie_push(trie, nodes[stack.parent], stack.call_address);
-    }
-    add_pair_counts(trie, counts, PAIR_RANGE, nodes, weight);
-    add_pair_counts(trie, counts, PAIR_BRANCH, nodes, weight);
-    free(nodes);
-    for (size_t i = 0; i < counts->addresses.count; i++) {
-        struct address_count sampled = counts->addresses.items[i];
-        trie_count_address(trie, sampled.address, saturating_multiply(sampled.count, weight));
-    }
-    sample_account_add(&trie->account, &counts->account, weight);
+    return sizeof *trie + counters_size(&trie->counters) + counts_sum_size(&trie->added);
 }

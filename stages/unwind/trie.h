@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "formats/counts/counts.h"
+#include "formats/counts/counts_sum.h"
 #include "stages/unwind/counters.h"
 
 // A taken branch and the range that led up to it, which run under one stack and so share a counter.
@@ -43,6 +43,8 @@ struct trie {
 
     MAP(uint64_t, uint64_t) addresses;
     struct sample_account account;
+
+    struct counts_sum added; // Counts that came whole, which it is faster to merge than to take apart.
 };
 
 struct trie *trie_create(void);
@@ -82,5 +84,7 @@ void trie_count_address(struct trie *trie, uint64_t address, uint64_t count);
 // The node for a call made under `parent`.
 uint32_t trie_push(struct trie *trie, uint32_t parent, uint64_t call_address);
 
-// Adds `weight` times the counts and their account.
-void trie_add_counts(struct trie *trie, const struct counts *counts, uint64_t weight);
+// Adds `weight` times the counts and their account. Takes them over, and leaves them all zeros.
+void trie_add_counts(struct trie *trie, struct counts *counts, uint64_t weight);
+// About the bytes that its counts take; never zero.
+size_t trie_size(const struct trie *trie);

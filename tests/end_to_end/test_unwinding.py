@@ -147,7 +147,7 @@ def test_combining_is_clean_under_thread_sanitizer():
     sources = [REPOSITORY / name for name in (
         "tests/unit/test_combine.c", "stages/combine/combine.c", "stages/combine/order.c",
         "stages/combine/tallies.c", "stages/unwind/counters.c", "stages/unwind/trie.c",
-        "formats/counts/counts.c", "formats/counts/counts_file.c",
+        "formats/counts/counts.c", "formats/counts/counts_file.c", "formats/counts/counts_sum.c",
         "base/buffer.c", "base/error.c", "base/lz4_file.c", "base/map.c", "base/memory.c",
         "base/output_file.c", "base/vector.c")]
     headers = [path for folder in {source.parent for source in sources}

@@ -1,31 +1,41 @@
-// The contents of a counts file. What is accepted must combine into a canonical form that reads back as itself.
+// The contents of a counts file. What is accepted must be canonical: added to itself, it is itself with a weight of 2.
 #include "formats/counts/counts_file.h"
-#include "stages/combine/combine.h"
+#include "formats/counts/counts_sum.h"
 
-static bool recombine(struct bytes encoded, struct buffer *canonical)
+static bool add(struct bytes encoded, uint64_t weight, struct counts_sum *sum)
 {
     struct counts counts;
     struct bytes identity;
     struct error error;
     if (!counts_decode(encoded, &counts, &identity, &error))
         return false;
-    struct trie *trie = trie_create();
-    trie_add_counts(trie, &counts, 1);
-    counts_free(&counts);
-    counts = combine_tries(&trie, 1, 1);
-    counts_encode(&counts, identity, canonical);
-    counts_free(&counts);
+    counts_sum_add(sum, &counts, weight);
     return true;
+}
+
+static struct buffer encode(struct counts_sum *sum)
+{
+    struct buffer encoded = {0};
+    struct counts counts = counts_sum_take(sum);
+    counts_encode(&counts, (struct bytes){0}, &encoded);
+    counts_free(&counts);
+    return encoded;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct buffer once = {0};
-    struct buffer twice = {0};
-    if (recombine((struct bytes){data, size}, &once) &&
-        !(recombine(buffer_bytes(&once), &twice) && bytes_equal(buffer_bytes(&once), buffer_bytes(&twice))))
+    struct bytes input = {data, size};
+    struct counts_sum sum = {0};
+    if (!add(input, 2, &sum))
+        return 0;
+    struct buffer weighted = encode(&sum);
+    if (!add(input, 1, &sum) || !add(input, 1, &sum))
         abort();
-    buffer_free(&once);
-    buffer_free(&twice);
+    struct buffer added = encode(&sum);
+    if (!bytes_equal(buffer_bytes(&weighted), buffer_bytes(&added)) || !add(buffer_bytes(&added), 1, &sum))
+        abort();
+    counts_sum_free(&sum);
+    buffer_free(&weighted);
+    buffer_free(&added);
     return 0;
 }

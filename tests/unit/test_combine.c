@@ -50,6 +50,7 @@ static uint64_t sum_of_fingerprints(const struct counts *counts)
     uint64_t *stacks = allocate(uint64_t, counts->stacks.count);
     for (size_t i = 0; i < counts->stacks.count; i++) {
         struct stack stack = counts->stacks.items[i];
+        assert_true(stack.call_address < 0x9000);
         stacks[i] = i < ROOT_COUNT ? i : mix_bits(stacks[stack.parent] ^ stack.call_address);
         for (enum pair_kind kind = 0; kind < PAIR_KIND_COUNT; kind++) {
             const struct pair_counts *counted = &counts->by_kind[kind];
@@ -63,6 +64,14 @@ static uint64_t sum_of_fingerprints(const struct counts *counts)
     return sum;
 }
 
+// Turns what a trie has into counts, and gives those to a new trie, as if they came from a file.
+static void round_trip(struct trie **trie)
+{
+    struct counts counts = combine_tries(trie, 1, 1);
+    *trie = trie_create();
+    trie_add_counts(*trie, &counts, 1);
+}
+
 static struct buffer spread_and_combine(size_t trie_count, int threads)
 {
     struct trie *tries[MOST_TRIES + 1] = {0};
@@ -70,9 +79,12 @@ static struct buffer spread_and_combine(size_t trie_count, int threads)
         tries[i + 1] = trie_create();
     uint64_t expected = 0;
     uint64_t state = trie_count;
-    for (uint64_t i = 0; i < INCREMENT_COUNT; i++)
-        expected +=
-            add_increment(tries[1 + random_below(&state, trie_count)], threads % 2 ? i : INCREMENT_COUNT - 1 - i);
+    for (uint64_t i = 0; i < INCREMENT_COUNT; i++) {
+        struct trie **trie = &tries[1 + random_below(&state, trie_count)];
+        expected += add_increment(*trie, threads % 2 ? i : INCREMENT_COUNT - 1 - i);
+        if (trie_count > 2 && random_below(&state, INCREMENT_COUNT) < trie_count)
+            round_trip(trie);
+    }
     struct counts counts = combine_tries(tries, trie_count + 1, threads);
     assert_int_equal(sum_of_fingerprints(&counts), expected);
     struct buffer encoded = {0};
@@ -114,11 +126,28 @@ static void test_counts_stick_at_the_largest_value_on_a_deep_stack(void **unused
     counts_free(&counts);
 }
 
+static void test_repeated_counters_take_no_more_room(void **unused)
+{
+    (void)unused;
+    enum { REPEATS = 4000 };
+    struct trie *trie = trie_create();
+    for (uint64_t repeat = 0; repeat < REPEATS; repeat++)
+        for (uint64_t from = 2; from < 2 + ADDRESSES; from++)
+            trie_count_pair(trie, ROOT_CHAIN, PAIR_RANGE, (struct address_pair){from, from}, from);
+    assert_true(trie_size(trie) < (size_t)REPEATS * ADDRESSES * sizeof(struct counter) / 4);
+    struct counts counts = combine_tries(&trie, 1, 2);
+    assert_int_equal(counts.ranges.tallies.count, ADDRESSES);
+    for (size_t i = 0; i < ADDRESSES; i++)
+        assert_int_equal(counts.ranges.tallies.items[i].count, (i + 2) * REPEATS);
+    counts_free(&counts);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_any_spread_gives_the_same_bytes),
         cmocka_unit_test(test_counts_stick_at_the_largest_value_on_a_deep_stack),
+        cmocka_unit_test(test_repeated_counters_take_no_more_room),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
