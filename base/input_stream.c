@@ -160,7 +160,8 @@ bool input_stream_read_all(struct input_stream *stream, struct buffer *contents,
         if (!input_stream_read(stream, contents->items + contents->count, wanted, &size_read, error))
             return false;
         contents->count += size_read;
-        if (contents->count > FREE_INFLATION && contents->count / MOST_INFLATION > stream->source_offset)
+        if (contents->count > FREE_INFLATION &&
+            contents->count / MOST_INFLATION > stream->source_offset - stream->compressed.left)
             return fail(error, "%s: the data inflates to more than %d times its size, which is the limit", stream->name,
                         MOST_INFLATION);
         if (size_read < wanted)

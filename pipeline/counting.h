@@ -15,7 +15,11 @@ struct counting_options {
     // Only for commands with one binary.
     text_list mapped_as;
     bool ignore_build_id, kernel, show_mmap_events, show_detailed_warning;
-    bool takes_named_contexts; // No option: set by a command that symbolizes them.
+
+    // No options: the command sets these.
+    bool takes_named_contexts; // It symbolizes them.
+    const char *output_path;   // Kept from replacing an input.
+    bool output_may_grow;      // It is a counts file, which may be named as an input too.
 };
 
 // Sets the defaults. Takes the command's arguments as inputs.

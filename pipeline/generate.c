@@ -126,6 +126,7 @@ static enum exit_status execute(struct run *run, void *settings)
     struct generate_request *request = settings;
     if (check_request(run, request) != STATUS_DONE)
         return STATUS_USAGE;
+    request->counting.output_path = request->output_path;
     request->output.warn_of_losses = request->profile_path != NULL;
     request->binary.program.code_suffices = request->skip_symbolization || request->profile_path;
     making_adjust_program(&request->making, &request->binary.program);

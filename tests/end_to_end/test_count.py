@@ -4,13 +4,14 @@ import os
 import pty
 import random
 import re
+import resource
 import subprocess
 import time
 from collections import Counter
 
 import pytest
 from support import (LINES, PROBES, PROFMILL, REPOSITORY, assert_same_text, build, generate,
-                     profmill, record)
+                     profmill, record, run)
 from support.counts import (OUTSIDE, Sample, Script, account, count, fixed_program, lz4,
                             read_counts)
 
@@ -155,6 +156,65 @@ def test_a_damaged_file_is_refused(tmp_path):
     for data in harmed:
         path = saved(tmp_path / "harmed.counts", data)
         assert f"error: {path}" in refusal("count", fixed_program(), path, STORED)
+
+
+def with_stacks(stacks, counted):
+    """A counts file with (distance to the parent, call) stacks, and a range under some of them."""
+    tallies = [[1, 0, 1] if index in counted else [0] for index in range(4 + len(stacks))]
+    numbers = [8, *bytes.fromhex("c0ffee00c0ffee01"), 0, len(stacks), *sum(stacks, ()),
+               1, 64, 0, *sum(tallies, []), 0, *[0] * len(tallies), 0]
+    return lz4(b"PMCOUNTS\1\0\0\0" + bytes(numbers))
+
+
+@pytest.mark.parametrize("stacks, counted", [
+    ([(4, 9), (5, 8)], {4, 5}), ([(4, 9), (5, 9)], {4, 5}), ([(3, 8), (5, 9)], {4, 5}),
+    ([(4, 8), (5, 9), (2, 7)], {5, 6}), ([(4, 8), (5, 9)], {5}),
+], ids=["by address", "twice", "by root", "preorder", "bare leaf"])
+def test_stacks_out_of_order_are_refused(stacks, counted, tmp_path):
+    sound = saved(tmp_path / "sound", with_stacks([(4, 8), (1, 7), (6, 9), (6, 2)], {5, 6, 7}))
+    assert read_counts(count(fixed_program(), sound, sound)).ranges.total() == 6
+    path = saved(tmp_path / "unsound", with_stacks(stacks, counted))
+    assert "damaged in its stacks" in refusal("count", fixed_program(), path)
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("start", [b"PMCOUNTS\1\0\0\0", b"1\n40-48:7\n"], ids=["file", "text"])
+def test_counts_that_inflate_without_end_are_refused(start, tmp_path):
+    first, rest = (run("zstd", input=data, text=False).stdout for data in (start, b" " * 2**23))
+    path = saved(tmp_path / "endless", first + rest * 4096)
+    result = profmill("count", "--binary", fixed_program(), "-o", "-", "--threads=2", path,
+                      preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2**27, 2**27)),
+                      status=1)
+    assert f"{path}: the data inflates to more than 1032 times its size" in result.stderr
+
+
+def test_counts_cannot_be_narrowed_to_a_process():
+    assert f"{STORED}: counts do not tell processes apart" in refusal("count", fixed_program(),
+                                                                      "--pid=7", STORED)
+
+
+def test_a_counts_file_may_be_added_to_in_place(flat, tmp_path):
+    path = saved(tmp_path / "sum.counts", count(flat.program, flat.data))
+    profmill("count", "--binary", flat.program, "-o", path, path, flat.data)
+    assert path.read_bytes() == count(flat.program, flat.data, flat.data)
+
+
+def test_an_earlier_output_in_the_folder_is_not_counted_again(flat, tmp_path):
+    (tmp_path / "trace").symlink_to(flat.data)
+    command = ["count", "--binary", flat.program, "-o", tmp_path / "sum.counts", tmp_path]
+    profmill(*command)
+    assert "sum.counts: the output is in a folder of inputs" in profmill(*command, status=1).stderr
+    assert (tmp_path / "sum.counts").read_bytes() == count(flat.program, flat.data)
+
+
+@pytest.mark.parametrize("command", ["count", "generate"])
+def test_the_output_replaces_neither_a_trace_nor_the_binary(flat, command, tmp_path):
+    originals = {"program": flat.program.read_bytes(), "trace": flat.data.read_bytes()}
+    program, trace = (saved(tmp_path / name, data) for name, data in originals.items())
+    for name, data in originals.items():
+        result = profmill(command, "--binary", program, "-o", name, trace, cwd=tmp_path, status=1)
+        assert f"{name}: the output would replace" in result.stderr
+        assert (tmp_path / name).read_bytes() == data
 
 
 def test_a_later_version_is_refused(tmp_path):
