@@ -12,10 +12,14 @@ struct arena_block {
 
 void arena_add_block(struct arena *arena, size_t needed)
 {
-    size_t size = MAX(needed, MIN(MAX(arena->reserved, SMALLEST_BLOCK), LARGEST_BLOCK));
-    struct arena_block *block = memory_resize(NULL, 1, saturating_add(sizeof *block, size));
+    size_t usual = MIN(MAX(arena->reserved, SMALLEST_BLOCK), LARGEST_BLOCK);
+    size_t size = saturating_add(sizeof(struct arena_block), needed);
+    bool is_huge = usual >= HUGE_PAGE_SIZE && size <= HUGE_PAGE_SIZE;
+    size = is_huge ? usual - usual % HUGE_PAGE_SIZE : MAX(size, usual);
+    struct arena_block *block = is_huge ? memory_huge_pages(size) : memory_resize(NULL, 1, size);
     block->older = arena->blocks;
-    *arena = (struct arena){.blocks = block, .next = block->bytes, .left = size, .reserved = arena->reserved + size};
+    *arena = (struct arena){
+        .blocks = block, .next = block->bytes, .left = size - sizeof *block, .reserved = arena->reserved + size};
 }
 
 void arena_adopt(struct arena *arena, struct arena *donor)

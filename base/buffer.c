@@ -1,34 +1,40 @@
 #include "base/buffer.h"
 
-enum { MOST_DIGITS = 20 };
+#include <limits.h>
 
-void buffer_put_repeated(struct buffer *buffer, uint8_t byte, size_t count)
+enum { EIGHT_DIGITS = 100000000, HEX_LONGEST = 16 };
+
+// A byte for each digit, the first lowest. Every step halves all the parts at once, dividing by multiplication.
+static inline uint64_t spread_digits(uint64_t value)
 {
-    memset(vector_extend(buffer, count), byte, count);
+    uint64_t fours = value / 10000 | value % 10000 << 32;
+    uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
+    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
+    return tens | (twos - tens * 10) << 8;
 }
 
-static inline void put_digits(struct buffer *buffer, uint64_t value, unsigned base)
+// The length of a count cannot be predicted, so below 10^8 no jump depends on it.
+uint8_t *write_decimal(uint8_t *at, uint64_t value)
 {
-    // Copying a fixed length is faster than copying an exact one.
-    char digits[2 * MOST_DIGITS] = {0};
-    size_t first = MOST_DIGITS;
-    do {
-        digits[--first] = "0123456789abcdef"[value % base];
-        value /= base;
-    } while (value);
-    vector_reserve(buffer, MOST_DIGITS);
-    memcpy(buffer->items + buffer->count, digits + first, MOST_DIGITS);
-    buffer->count += MOST_DIGITS - first;
-}
-
-void buffer_put_decimal(struct buffer *buffer, uint64_t value)
-{
-    put_digits(buffer, value, 10);
+    bool is_long = value >= EIGHT_DIGITS;
+    if (is_long) {
+        at = write_decimal(at, value / EIGHT_DIGITS);
+        value %= EIGHT_DIGITS;
+    }
+    uint64_t digits = spread_digits(value);
+    int zeros = is_long ? 0 : __builtin_ctzll(digits | UINT64_C(1) << 56) / CHAR_BIT;
+    digits = (digits | 0x3030303030303030) >> zeros * CHAR_BIT;
+    memcpy(at, &digits, sizeof digits);
+    return at + sizeof digits - zeros;
 }
 
 void buffer_put_hex(struct buffer *buffer, uint64_t value)
 {
-    put_digits(buffer, value, 16);
+    size_t length = HEX_LONGEST - (size_t)__builtin_clzll(value | 1) / 4;
+    uint8_t *digits = vector_extend(buffer, length);
+    for (; length; value /= 16)
+        digits[--length] = (uint8_t)"0123456789abcdef"[value % 16];
 }
 
 void buffer_format(struct buffer *buffer, const char *format, ...)

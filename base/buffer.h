@@ -61,8 +61,28 @@ static inline void buffer_put_text(struct buffer *buffer, const char *text)
     buffer_put(buffer, text, length);
 }
 
-void buffer_put_repeated(struct buffer *buffer, uint8_t byte, size_t count);
-void buffer_put_decimal(struct buffer *buffer, uint64_t value);
+// Filling a fixed length is faster than filling an exact one.
+static inline void buffer_put_repeated(struct buffer *buffer, uint8_t byte, size_t count)
+{
+    enum { SHORT_RUN = 32 };
+    vector_reserve(buffer, count + SHORT_RUN);
+    memset(buffer->items + buffer->count, byte, SHORT_RUN);
+    if (count > SHORT_RUN)
+        memset(buffer->items + buffer->count, byte, count);
+    buffer->count += count;
+}
+
+enum { DECIMAL_LONGEST = 20 };
+
+// Needs room for DECIMAL_LONGEST bytes, and returns the end of those that it took.
+uint8_t *write_decimal(uint8_t *at, uint64_t value);
+
+static inline void buffer_put_decimal(struct buffer *buffer, uint64_t value)
+{
+    vector_reserve(buffer, DECIMAL_LONGEST);
+    buffer->count = (size_t)(write_decimal(buffer->items + buffer->count, value) - buffer->items);
+}
+
 // Lower case, without a prefix.
 void buffer_put_hex(struct buffer *buffer, uint64_t value);
 void buffer_format(struct buffer *buffer, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -200,5 +201,14 @@ bool input_stream_read_at(const struct input_stream *stream, void *destination, 
             return fail_shrunk(stream, error);
         done += (size_t)count;
     }
+    return true;
+}
+
+bool input_stream_map(const struct input_stream *stream, struct bytes *mapping, struct error *error)
+{
+    void *data = mmap(NULL, stream->file_size, PROT_READ, MAP_PRIVATE, stream->descriptor, 0);
+    if (data == MAP_FAILED)
+        return fail_errno(error, "%s: cannot be mapped into memory", stream->name);
+    *mapping = (struct bytes){data, stream->file_size};
     return true;
 }

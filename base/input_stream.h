@@ -27,10 +27,12 @@ bool input_stream_was_cut(const struct input_stream *stream);
 // How many bytes have been taken from the source, before decompression.
 uint64_t input_stream_source_offset(const struct input_stream *stream);
 
-// Whether it is a regular file and not compressed. Only then do the two functions below apply.
+// Whether it is a regular file and not compressed. Only then do the functions below apply.
 bool input_stream_is_plain_file(const struct input_stream *stream);
 // The size when it was opened.
 uint64_t input_stream_file_size(const struct input_stream *stream);
 // Reads exactly these bytes, which must lie within that size; fails if the file has shrunk. Safe on any thread.
 bool input_stream_read_at(const struct input_stream *stream, void *destination, size_t size, uint64_t offset,
                           struct error *error);
+// Maps the whole file, for the caller to unmap. If it then shrinks, reading the lost part raises SIGBUS.
+bool input_stream_map(const struct input_stream *stream, struct bytes *mapping, struct error *error);

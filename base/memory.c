@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE_SIZE = 2 << 20, SMALL_PAGE_SIZE = 4096 };
+enum { SMALL_PAGE_SIZE = 4096 };
 
 static void (*exhaustion_handler)(void);
 
@@ -47,6 +47,13 @@ void *memory_resize(void *allocation, size_t count, size_t size)
 void *memory_zeroed(size_t count, size_t size)
 {
     return prefer_huge_pages(memory_require(calloc(count ? count : 1, size)), count * size);
+}
+
+void *memory_huge_pages(size_t size)
+{
+    void *pages = memory_require(aligned_alloc(HUGE_PAGE_SIZE, size));
+    madvise(pages, size, MADV_HUGEPAGE);
+    return pages;
 }
 
 char *text_copy(const char *text)

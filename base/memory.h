@@ -16,6 +16,11 @@ void *memory_require(void *allocation) __attribute__((returns_nonnull));
 void *memory_resize(void *allocation, size_t count, size_t size) __attribute__((returns_nonnull));
 void *memory_zeroed(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
 
+enum { HUGE_PAGE_SIZE = 2 << 20 };
+
+// `size` must be a multiple of HUGE_PAGE_SIZE.
+void *memory_huge_pages(size_t size) __attribute__((malloc, returns_nonnull));
+
 #define allocate(type, count) ((type *)memory_resize(NULL, count, sizeof(type)))
 #define allocate_zeroed(type, count) ((type *)memory_zeroed(count, sizeof(type)))
 

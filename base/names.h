@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/cursor.h"
+
 struct name {
     uint64_t guid; // The first 8 bytes of the text's MD5.
     uint32_t id;   // Dense, for indexing arrays. It depends on timing, so never order output by it.
@@ -24,6 +26,27 @@ uint32_t name_pool_size(const struct name_pool *pool);
 
 const struct name *name_intern(struct name_pool *pool, const char *text, size_t length);
 const struct name *name_intern_hash(struct name_pool *pool, uint64_t guid);
+
+struct name_request {
+    struct bytes text;
+    const struct name **name; // Gets the result.
+};
+
+// Faster than one by one, because the waits for memory overlap.
+void names_intern(struct name_pool *pool, const struct name_request *requests, size_t count);
+
+static inline struct bytes name_bytes(const struct name *name)
+{
+    return (struct bytes){(const uint8_t *)name->text, name->length};
+}
+
+// Null is harmless.
+static inline void name_prefetch(const struct name *name)
+{
+    __builtin_prefetch(name);
+    if (name)
+        __builtin_prefetch(name + 2);
+}
 
 uint64_t name_guid(const char *text, size_t length);
 

@@ -9,7 +9,23 @@
 #include "base/numbers.h"
 
 // Defines `static void name(type *items, size_t count)`. `before(const type *, const type *)` is a strict order.
+// `name##_with` takes room for half the items, and `name##_merge` joins two sorted runs.
 #define DEFINE_SORT(name, type, before)                                                                             \
+    static inline void name##_merge(__typeof__(type) *items, size_t half, size_t count, __typeof__(type) *spare)    \
+    {                                                                                                               \
+        if (!before(&items[half], &items[half - 1]))                                                                \
+            return;                                                                                                 \
+        memcpy((void *)spare, (const void *)items, half * sizeof *items);                                           \
+        size_t left = 0;                                                                                            \
+        size_t right = half;                                                                                        \
+        while (left < half && right < count) {                                                                      \
+            bool from_right = before(&items[right], &spare[left]);                                                  \
+            items[left + right - half] = *(from_right ? &items[right] : &spare[left]);                              \
+            right += from_right;                                                                                    \
+            left += !from_right;                                                                                    \
+        }                                                                                                           \
+        memcpy((void *)(items + left + right - half), (const void *)(spare + left), (half - left) * sizeof *items); \
+    }                                                                                                               \
     static void name##_with(__typeof__(type) *items, size_t count, __typeof__(type) *spare)                         \
     {                                                                                                               \
         if (count <= SORT_BY_INSERTION) {                                                                           \
@@ -25,20 +41,9 @@
         size_t half = count / 2;                                                                                    \
         name##_with(items, half, spare);                                                                            \
         name##_with(items + half, count - half, spare);                                                             \
-        if (!before(&items[half], &items[half - 1]))                                                                \
-            return;                                                                                                 \
-        memcpy((void *)spare, (const void *)items, half * sizeof *items);                                           \
-        size_t left = 0;                                                                                            \
-        size_t right = half;                                                                                        \
-        while (left < half && right < count) {                                                                      \
-            bool from_right = before(&items[right], &spare[left]);                                                  \
-            items[left + right - half] = *(from_right ? &items[right] : &spare[left]);                              \
-            right += from_right;                                                                                    \
-            left += !from_right;                                                                                    \
-        }                                                                                                           \
-        memcpy((void *)(items + left + right - half), (const void *)(spare + left), (half - left) * sizeof *items); \
+        name##_merge(items, half, count, spare);                                                                    \
     }                                                                                                               \
-    static void name(__typeof__(type) *items, size_t count)                                                         \
+    __attribute__((unused)) static void name(__typeof__(type) *items, size_t count)                                 \
     {                                                                                                               \
         __typeof__(type) on_stack[SORT_ON_STACK / 2];                                                               \
         __typeof__(type) *on_heap = count > SORT_ON_STACK ? allocate(__typeof__(type), count / 2) : NULL;           \

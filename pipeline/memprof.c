@@ -66,8 +66,7 @@ static bool read_input(struct merging *merging, size_t index, struct heap_profil
     struct profile_file later = {0};
     struct profile_file *file = index ? &later : merging->job->first;
     bool was_read =
-        (file->name ||
-         profile_file_load(merging->job->inputs->items[index].path, merging->reading.threads, file, error)) &&
+        (file->name || profile_file_load(merging->job->inputs->items[index].path, file, error)) &&
         (heap_profile_parse(profile, file->bytes, &merging->reading, error) || fail_in(error, "%s", file->name));
     profile_file_free(file);
     return was_read;

@@ -88,21 +88,22 @@ static void reshape(const struct merge_request *request, struct profile *profile
     }
 }
 
-static bool has_samples(struct record *record, void *unused)
+static bool has_samples(const struct record *record)
 {
     bool found = !record->is_placeholder;
     for (size_t i = 0; !found && i < record->contexts.count; i++)
-        found = has_samples(record->contexts.items[i].record, unused);
+        found = has_samples(record->contexts.items[i].record);
     return found;
 }
 
 // A build that gets an empty profile goes on without a word, and is slower.
-static bool check_not_empty(struct run *run, const struct merge_request *request, struct profile *profile,
+static bool check_not_empty(struct run *run, const struct merge_request *request, const struct profile *profile,
                             const char *cause)
 {
-    profile_filter(profile, has_samples, NULL);
-    return profile->functions.count || request->failure_mode == FAIL_NEVER ||
-           fail(&run->error, "the profile would be empty: %s", cause);
+    for (size_t i = 0; i < profile->functions.count; i++)
+        if (has_samples(profile->functions.entries[i].value))
+            return true;
+    return request->failure_mode == FAIL_NEVER || fail(&run->error, "the profile would be empty: %s", cause);
 }
 
 static bool merge_samples(struct run *run, const struct merge_request *request, const input_list *inputs,
@@ -145,7 +146,7 @@ static enum exit_status merge_inputs(struct run *run, struct merge_request *requ
         return status_of(fail(&run->error, "the folders and lists that were given name no file"));
     // The first input tells the kind. If it cannot be loaded, the merge finds so again and applies --failure-mode.
     struct profile_file first = {0};
-    if (!profile_file_load(inputs->items[0].path, run->threads, &first, &run->error))
+    if (!profile_file_load(inputs->items[0].path, &first, &run->error))
         profile_file_free(&first);
     enum exit_status status = memprof_applies(&request->memprof, &first)
                                   ? merge_heap_profiles(run, request, inputs, &first)

@@ -160,7 +160,7 @@ static void describe(struct buffer *text, const struct overlap_request *request,
     for (size_t i = 0; i < SIDES; i++) {
         if (has_hashes)
             profile_hash_names(&sides[i].profile);
-        listings[i] = listing_create(&sides[i].profile);
+        listings[i] = listing_create(&sides[i].profile, threads);
         compared[i] =
             (struct overlap_side){&listings[i], summary_count_at(viewed_profile_summary(&sides[i]), HOT_CUTOFF)};
     }
@@ -180,7 +180,7 @@ static void describe(struct buffer *text, const struct overlap_request *request,
 static bool read_side(struct run *run, const char *path, bool flattens, struct viewed_profile *side)
 {
     struct profile_file file = {0};
-    bool is_read = profile_file_load(path, run->threads, &file, &run->error) && viewed_profile_parse(run, &file, side);
+    bool is_read = profile_file_load(path, &file, &run->error) && viewed_profile_parse(run, &file, side);
     profile_file_free(&file);
     if (is_read && flattens) {
         profile_flatten(&side->profile);

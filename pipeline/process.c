@@ -29,10 +29,11 @@ static void stop_without_memory(void)
     _exit(STATUS_FAILED);
 }
 
-// Binaries and their debug files are mapped into memory, so this is how a failed read of one shows.
+// Binaries, debug files and large profiles are mapped into memory, so this is how a failed read of one shows.
 static void stop_on_lost_page(int number)
 {
-    static const char message[] = "error: a binary or debug file shrank while it was being read, or its disk failed\n";
+    static const char message[] =
+        "error: a binary, debug file or profile shrank while it was being read, or its disk failed\n";
     (void)number;
     output_file_abandon_all();
     (void)!write(STDERR_FILENO, message, sizeof message - 1);

@@ -1,38 +1,35 @@
 #include "pipeline/profile_input.h"
 
+#include <sys/mman.h>
+
 #include "stages/heap/reading.h"
 
-enum { READ_SIZE = 8 << 20 };
+// Above this size, fresh memory for a copy costs more than a mapping.
+enum { LARGEST_COPIED = 2 << 20 };
 
-static bool read_plain_file(const struct input_stream *stream, int threads, struct buffer *storage, struct error *error)
+static bool read_plain_file(const struct input_stream *stream, struct profile_file *file, struct error *error)
 {
     size_t size = input_stream_file_size(stream);
-    uint8_t *bytes = vector_extend(storage, size);
-    struct earliest_error earliest = {0};
-#pragma omp parallel for num_threads(threads) if (size > READ_SIZE)
-    for (size_t offset = 0; offset < size; offset += READ_SIZE) {
-        struct error own;
-        if (!input_stream_read_at(stream, bytes + offset, MIN(READ_SIZE, size - offset), offset, &own))
-            earliest_error_offer(&earliest, offset, &own);
-    }
-    return earliest_error_check(&earliest, error);
+    if (size > LARGEST_COPIED)
+        return input_stream_map(stream, &file->mapping, error);
+    return input_stream_read_at(stream, vector_extend(&file->storage, size), size, 0, error);
 }
 
-bool profile_file_take(struct input_stream *stream, int threads, struct profile_file *file, struct error *error)
+bool profile_file_take(struct input_stream *stream, struct profile_file *file, struct error *error)
 {
     file->name = text_copy(input_stream_name(stream));
-    bool was_read = input_stream_is_plain_file(stream) ? read_plain_file(stream, threads, &file->storage, error)
+    bool was_read = input_stream_is_plain_file(stream) ? read_plain_file(stream, file, error)
                                                        : input_stream_read_all(stream, &file->storage, error);
-    file->bytes = buffer_bytes(&file->storage);
+    file->bytes = file->mapping.size ? file->mapping : buffer_bytes(&file->storage);
     return was_read;
 }
 
-bool profile_file_load(const char *path, int threads, struct profile_file *file, struct error *error)
+bool profile_file_load(const char *path, struct profile_file *file, struct error *error)
 {
     struct input_stream *stream = input_stream_open(path, error);
     if (!stream)
         return false;
-    bool was_read = profile_file_take(stream, threads, file, error);
+    bool was_read = profile_file_take(stream, file, error);
     input_stream_close(stream);
     return was_read;
 }
@@ -41,6 +38,8 @@ void profile_file_free(struct profile_file *file)
 {
     free(file->name);
     buffer_free(&file->storage);
+    if (file->mapping.size)
+        munmap((void *)file->mapping.data, file->mapping.size);
     *file = (struct profile_file){0};
 }
 
@@ -66,8 +65,7 @@ bool profile_read(const char *path, struct profile *profile, int threads, struct
 {
     struct profile_file file = {0};
     struct profile_reading reading = {.threads = threads, .warnings = warnings};
-    bool was_read =
-        profile_file_load(path, threads, &file, error) && profile_file_parse(&file, profile, &reading, error);
+    bool was_read = profile_file_load(path, &file, error) && profile_file_parse(&file, profile, &reading, error);
     profile_file_free(&file);
     return was_read;
 }

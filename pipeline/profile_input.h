@@ -8,12 +8,14 @@
 struct profile_file {
     char *name; // For messages.
     struct bytes bytes;
+    // One of these holds the bytes.
     struct buffer storage;
+    struct bytes mapping;
 };
 
 // Both fill a zeroed `file`, which must be freed even after a failure. The second takes what is left of a stream.
-bool profile_file_load(const char *path, int threads, struct profile_file *file, struct error *error);
-bool profile_file_take(struct input_stream *stream, int threads, struct profile_file *file, struct error *error);
+bool profile_file_load(const char *path, struct profile_file *file, struct error *error);
+bool profile_file_take(struct input_stream *stream, struct profile_file *file, struct error *error);
 void profile_file_free(struct profile_file *file);
 
 // As profile_parse, with the file's name in errors and warnings.

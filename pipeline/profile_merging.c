@@ -12,7 +12,6 @@ enum { LARGE_INPUT = 8 << 20 };
 struct merged_input {
     const struct input *input;
     struct profile_file file;
-    struct name_memory *memory; // Outlasts the round.
     struct addend addend;
     struct warnings warnings;
     bool was_read;
@@ -28,8 +27,8 @@ struct merging {
 
 static void read_input(struct merged_input *slot, int threads)
 {
-    struct profile_reading reading = {.threads = threads, .warnings = &slot->warnings, .memory = slot->memory};
-    slot->was_read = (slot->file.name || profile_file_load(slot->input->path, threads, &slot->file, &slot->error)) &&
+    struct profile_reading reading = {.threads = threads, .warnings = &slot->warnings};
+    slot->was_read = (slot->file.name || profile_file_load(slot->input->path, &slot->file, &slot->error)) &&
                      profile_file_parse(&slot->file, &slot->addend.profile, &reading, &slot->error);
     profile_file_free(&slot->file);
 }
@@ -129,16 +128,12 @@ bool profiles_merge(struct run *run, const input_list *inputs, struct profile_fi
         const struct input *next = &inputs->items[done];
         count = round_length(next, MIN((size_t)run->threads, inputs->count - done));
         for (size_t i = 0; i < count; i++) {
-            slots[i] = (struct merged_input){.input = &next[i],
-                                             .file = *first,
-                                             .memory = slots[i].memory ? slots[i].memory : name_memory_create(),
-                                             .addend = {.profile.names = total->names, .weight = next[i].weight}};
+            slots[i] = (struct merged_input){
+                .input = &next[i], .file = *first, .addend = {.profile.names = total->names, .weight = next[i].weight}};
             *first = (struct profile_file){0};
         }
         merged = run_round(&merging, slots, count);
     }
-    for (int i = 0; i < run->threads; i++)
-        name_memory_destroy(slots[i].memory);
     free(slots);
     return merged && (merging.read_count || mode == FAIL_NEVER || fail(&run->error, "no input could be read"));
 }

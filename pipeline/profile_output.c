@@ -134,7 +134,7 @@ static bool write_shard(const struct listing *listing, struct shard shard, const
     struct profile part = listing_extract(listing, shard.begin, shard.end);
     if (shard.begin == 0)
         vector_append(&part.symbols, listing->profile->symbols.items, listing->profile->symbols.count);
-    struct listing part_listing = listing_create(&part);
+    struct listing part_listing = listing_create(&part, 1);
     bool written = write_file(&part_listing, &(struct writing){writing->encoding, 1}, path, error);
     listing_free(&part_listing);
     profile_free(&part);
@@ -190,7 +190,7 @@ static bool apply_size_limit(struct listing *listing, struct profile *fitted, co
                      whole->traits.has_contexts ? "contexts" : "functions", whole->symbols.count - outcome.kept_symbols,
                      whole->symbols.count, outcome.kept_share * PERCENT);
     listing_free(listing);
-    *listing = listing_create(fitted);
+    *listing = listing_create(fitted, ((const struct writing *)limit->context)->threads);
     return true;
 }
 
@@ -212,7 +212,7 @@ bool profile_write(struct profile *profile, const struct output_options *options
         profile->symbols.count = 0;
     profile_drop_repeated_symbols(profile);
 
-    struct listing listing = listing_create(profile);
+    struct listing listing = listing_create(profile, threads);
     struct profile fitted = {0};
     struct size_limit limit = {options->size_limit, measure, &writing};
     bool written = (!limit.bytes || apply_size_limit(&listing, &fitted, &limit, path, warnings, error)) &&

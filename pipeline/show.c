@@ -1,7 +1,7 @@
 // `profmill show`: prints a profile, and figures about it.
 #include <inttypes.h>
 
-#include "base/sort.h"
+#include "formats/sample/name_order.h"
 #include "pipeline/commands.h"
 #include "pipeline/memprof.h"
 #include "pipeline/show_records.h"
@@ -83,20 +83,11 @@ static void put_function(struct buffer *text, const struct listing *listing, con
     text_writer_free(&writer);
 }
 
-static bool name_precedes(const struct name *const *left, const struct name *const *right)
-{
-    return name_compare(*left, *right) < 0;
-}
-
-DEFINE_SORT(sort_names, const struct name *, name_precedes)
-
-static void put_symbols(struct buffer *text, struct profile *profile)
+static void put_symbols(struct buffer *text, struct profile *profile, int threads)
 {
     buffer_put_text(text, "======== Dump profile symbol list ========\n");
-    sort_names(profile->symbols.items, profile->symbols.count);
+    names_sort_unique(&profile->symbols, threads);
     for (size_t i = 0; i < profile->symbols.count; i++) {
-        if (i > 0 && profile->symbols.items[i] == profile->symbols.items[i - 1])
-            continue;
         text_put_name(text, profile->symbols.items[i]);
         buffer_put_u8(text, '\n');
     }
@@ -170,7 +161,7 @@ static bool print_profile(struct run *run, const struct show_request *request, s
     struct sink sink = {.file = output_file_open(request->output_path, &run->error)};
     if (!sink.file)
         return false;
-    struct listing listing = listing_create(&viewed->profile);
+    struct listing listing = listing_create(&viewed->profile, run->threads);
     struct buffer text = {0};
     if (request->function) {
         put_function(&text, &listing, request->function, &run->warnings);
@@ -182,7 +173,7 @@ static bool print_profile(struct run *run, const struct show_request *request, s
         shards_write_text(&listing, show_plain_record, false, run->threads, &sink);
     }
     if (request->lists_symbols)
-        put_symbols(&text, &viewed->profile);
+        put_symbols(&text, &viewed->profile, run->threads);
     if (request->summarizes)
         put_summary(&text, viewed_profile_summary(viewed));
     if (request->lists_hot_functions || request->top_count)
@@ -265,7 +256,7 @@ static enum exit_status execute(struct run *run, void *settings)
     struct profile_file file = {0};
     enum exit_status status = STATUS_FAILED;
     if (check_view_output(request->output_path, &request->paths, &run->error) &&
-        profile_file_load(request->paths.items[0], run->threads, &file, &run->error))
+        profile_file_load(request->paths.items[0], &file, &run->error))
         status = show_file(run, request, &file);
     profile_file_free(&file);
     return status;

@@ -37,10 +37,10 @@ static void put_plain_lines(struct text_writer *writer, const struct record *rec
         const struct line_count *line = &record->lines.items[i];
         put_place(out, indent + INDENT, line->location, ": ");
         buffer_put_decimal(out, line->count);
-        record_hottest_targets(record, line->location, &next_target, &writer->targets);
-        if (writer->targets.count) {
+        named_count_list targets = record_hottest_targets(record, line->location, &next_target, &writer->targets);
+        if (targets.count) {
             buffer_put_text(out, ", calls:");
-            text_put_named_counts(out, writer->targets.items, writer->targets.count);
+            text_put_named_counts(out, targets.items, targets.count);
         }
         buffer_put_u8(out, '\n');
         if (record->extras)
@@ -67,6 +67,7 @@ static void put_plain_inlinees(struct text_writer *writer, const struct record *
 
 void show_body(struct text_writer *writer, const struct record *record, size_t indent, struct buffer *out)
 {
+    record_prefetch_parts(record);
     buffer_put_text(out, ": ");
     if (record->checksum) {
         buffer_put_text(out, "CFG checksum ");
@@ -136,7 +137,8 @@ static inline void json_number_member(struct json_stream *json, const char *key,
 static void json_name_member(struct json_stream *json, const char *key, const struct name *name)
 {
     json_next(json, key);
-    bool is_plain = true;
+    uint8_t is_plain = true;
+#pragma omp simd reduction(& : is_plain)
     for (size_t i = 0; i < name->length; i++) {
         uint8_t byte = (uint8_t)name->text[i];
         is_plain &= (byte >= ' ') & (byte <= '~') & (byte != '"') & (byte != '\\');
@@ -160,20 +162,20 @@ static void json_open_place(struct json_stream *json, struct location location)
         json_number_member(json, "\"discriminator\": ", location.discriminator);
 }
 
-static void json_lines(struct json_stream *json, const struct record *record, named_counts *targets)
+static void json_lines(struct json_stream *json, const struct record *record, named_counts *room)
 {
     json_open(json, "\"body\": [");
     size_t next_target = 0;
     for (size_t i = 0; i < record->lines.count; i++) {
         json_open_place(json, record->lines.items[i].location);
         json_number_member(json, "\"samples\": ", record->lines.items[i].count);
-        record_hottest_targets(record, record->lines.items[i].location, &next_target, targets);
-        if (targets->count) {
+        named_count_list targets = record_hottest_targets(record, record->lines.items[i].location, &next_target, room);
+        if (targets.count) {
             json_open(json, "\"calls\": [");
-            for (size_t j = 0; j < targets->count; j++) {
+            for (size_t j = 0; j < targets.count; j++) {
                 json_open(json, "{");
-                json_name_member(json, "\"function\": ", targets->items[j].name);
-                json_number_member(json, "\"samples\": ", targets->items[j].count);
+                json_name_member(json, "\"function\": ", targets.items[j].name);
+                json_number_member(json, "\"samples\": ", targets.items[j].count);
                 json_close(json, "}");
             }
             json_close(json, "]");
@@ -183,7 +185,7 @@ static void json_lines(struct json_stream *json, const struct record *record, na
     json_close(json, "]");
 }
 
-static void json_record(struct json_stream *json, const struct record *record, bool has_head, named_counts *targets)
+static void json_record(struct json_stream *json, const struct record *record, bool has_head, named_counts *room)
 {
     json_open(json, "{");
     json_name_member(json, "\"name\": ", record->name);
@@ -191,13 +193,13 @@ static void json_record(struct json_stream *json, const struct record *record, b
     if (has_head)
         json_number_member(json, "\"head\": ", record->head);
     if (record->lines.count)
-        json_lines(json, record, targets);
+        json_lines(json, record, room);
     if (record->inlinees.count) {
         json_open(json, "\"callsites\": [");
         for (size_t i = 0; i < record->inlinees.count; i++) {
             json_open_place(json, record->inlinees.items[i].location);
             json_open(json, "\"samples\": [");
-            json_record(json, record->inlinees.items[i].record, false, targets);
+            json_record(json, record->inlinees.items[i].record, false, room);
             json_close(json, "]");
             json_close(json, "}");
         }

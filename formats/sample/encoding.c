@@ -76,7 +76,8 @@ void encoding_list_losses(const struct encoding *encoding, const struct profile 
         {traits->has_vtables && !is_text && !(is_extbinary && encoding->syntax.has_vtables), "the vtable counts"},
         {traits->has_opaque_blocks && (!is_extbinary || encoding->syntax.layout == LAYOUT_PLAIN),
          "the blocks of unknown type"},
-        {!keeps_attributes && any_record(profile, has_attributes), "the inlining attributes"},
+        {!keeps_attributes && (traits->has_attributes || traits->is_preinlined) && any_record(profile, has_attributes),
+         "the inlining attributes"},
     };
     for (size_t i = 0; i < COUNT_OF(losses); i++)
         if (losses[i].is_lost)

@@ -2,14 +2,10 @@
 
 #include "base/sort.h"
 #include "formats/sample/context_builder.h"
+#include "formats/sample/name_order.h"
 
 // An inlinee is not looked into, so it counts as this many lines.
 enum { INLINEE_WEIGHT = 16, PREFETCH_DISTANCE = 4 };
-
-static bool callee_precedes(const struct callee *left, const struct callee *right)
-{
-    return name_compare(left->name, right->name) < 0;
-}
 
 static bool record_is_hotter(const struct listed_record *left, const struct listed_record *right)
 {
@@ -21,7 +17,6 @@ static bool target_is_hotter(const struct named_count *left, const struct named_
     return left->count > right->count;
 }
 
-DEFINE_SORT(sort_by_name, struct callee, callee_precedes)
 DEFINE_SORT(sort_records, struct listed_record, record_is_hotter)
 DEFINE_SORT(sort_targets, struct named_count, target_is_hotter)
 
@@ -50,15 +45,23 @@ static void list_nodes(struct listing *listing, const struct callee *callees, si
     }
 }
 
-struct listing listing_create(const struct profile *profile)
+struct listing listing_create(const struct profile *profile, int threads)
 {
     struct listing listing = {.profile = profile};
     size_t count = profile->functions.count;
+    struct named_item *sorted = allocate(struct named_item, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct record *record = profile->functions.entries[i].value;
+        sorted[i] = (struct named_item){profile->traits.has_contexts ? 0 : UINT64_MAX - record->total,
+                                        profile->functions.entries[i].key, profile->functions.entries[i].value};
+    }
+    named_items_sort(sorted, count, threads);
     struct callee *roots = allocate(struct callee, count);
     for (size_t i = 0; i < count; i++)
-        roots[i] =
-            (struct callee){.name = profile->functions.entries[i].key, .record = profile->functions.entries[i].value};
-    sort_by_name(roots, count);
+        roots[i] = (struct callee){.name = sorted[i].name, .record = sorted[i].value};
+    free(sorted);
+    vector_reserve(&listing.nodes, count);
+    vector_reserve(&listing.hottest, count);
     list_nodes(&listing, roots, count, NO_CALLER, 0);
     free(roots);
     sort_records(listing.hottest.items, listing.hottest.count);
@@ -129,21 +132,9 @@ void caller_speller_free(struct caller_speller *speller)
     buffer_free(&speller->spelling);
 }
 
-named_count_list named_counts_at(const named_count_list *list, struct location location, size_t *next)
+void named_counts_sort_hottest(named_count_list list, named_counts *sorted)
 {
-    while (*next < list->count && location_order(list->items[*next].location) < location_order(location))
-        ++*next;
-    size_t first = *next;
-    while (*next < list->count && location_order(list->items[*next].location) == location_order(location))
-        ++*next;
-    return (named_count_list){.items = first < *next ? &list->items[first] : NULL, .count = (uint32_t)(*next - first)};
-}
-
-void record_hottest_targets(const struct record *record, struct location location, size_t *next, named_counts *sorted)
-{
-    named_count_list targets = named_counts_at(&record->targets, location, next);
     sorted->count = 0;
-    vector_append(sorted, targets.items, targets.count);
-    if (sorted->count > 1)
-        sort_targets(sorted->items, sorted->count);
+    vector_append(sorted, list.items, list.count);
+    sort_targets(sorted->items, sorted->count);
 }

@@ -25,11 +25,11 @@ struct listed_record {
 // Borrows the profile, which must not change meanwhile.
 struct listing {
     const struct profile *profile;
-    VECTOR(struct listed_node) nodes;     // By name; contexts frame by frame, a prefix first.
-    VECTOR(struct listed_record) hottest; // Without placeholders: by falling total, then as `nodes`.
+    VECTOR(struct listed_node) nodes;     // Functions as in `hottest`; contexts by name, a prefix first.
+    VECTOR(struct listed_record) hottest; // Without placeholders: by falling total, then by name.
 };
 
-struct listing listing_create(const struct profile *profile);
+struct listing listing_create(const struct profile *profile, int threads);
 void listing_free(struct listing *listing);
 
 static inline const struct listed_node *listing_hottest(const struct listing *listing, size_t position)
@@ -44,9 +44,12 @@ static inline void listing_prefetch(const struct listing *listing, size_t positi
     if (position + NODE_AHEAD >= listing->hottest.count)
         return;
     __builtin_prefetch(listing_hottest(listing, position + NODE_AHEAD));
-    __builtin_prefetch(listing_hottest(listing, position + RECORD_AHEAD)->record);
-    __builtin_prefetch(&listing_hottest(listing, position + RECORD_AHEAD)->record->extras);
-    __builtin_prefetch(listing_hottest(listing, position + LINES_AHEAD)->record->lines.items);
+    record_prefetch(listing_hottest(listing, position + RECORD_AHEAD)->record);
+    const struct record *soon = listing_hottest(listing, position + LINES_AHEAD)->record;
+    name_prefetch(soon->name);
+    __builtin_prefetch(soon->lines.items);
+    __builtin_prefetch(soon->targets.items);
+    __builtin_prefetch(soon->inlinees.items);
 }
 
 // A profile of the records at positions [begin, end) of `hottest`, without symbols. It shares their lists.
@@ -73,12 +76,42 @@ void caller_speller_free(struct caller_speller *speller);
 
 typedef VECTOR(struct named_count) named_counts;
 
-// Fills `sorted` with the call targets at `location`, by falling count and then by name. `*next` walks through the
-// record's targets: start it at zero, and ask for every line in order.
-void record_hottest_targets(const struct record *record, struct location location, size_t *next, named_counts *sorted);
-
 // The entries of a list that are at `location`. `*next` moves past them, so ask in rising order.
-named_count_list named_counts_at(const named_count_list *list, struct location location, size_t *next);
+static inline named_count_list named_counts_at(const named_count_list *list, struct location location, size_t *next)
+{
+    while (*next < list->count && location_order(list->items[*next].location) < location_order(location))
+        ++*next;
+    size_t first = *next;
+    while (*next < list->count && location_order(list->items[*next].location) == location_order(location))
+        ++*next;
+    return (named_count_list){.items = first < *next ? &list->items[first] : NULL, .count = (uint32_t)(*next - first)};
+}
+
+void named_counts_sort_hottest(named_count_list list, named_counts *sorted);
+
+// As named_counts_at for the call targets, but by falling count and then by name. They may be put in `room`.
+static inline named_count_list record_hottest_targets(const struct record *record, struct location location,
+                                                      size_t *next, named_counts *room)
+{
+    named_count_list targets = named_counts_at(&record->targets, location, next);
+    if (targets.count > 1) {
+        named_counts_sort_hottest(targets, room);
+        targets.items = room->items;
+    }
+    return targets;
+}
+
+// For a walk that is about to write the record.
+static inline void record_prefetch_parts(const struct record *record)
+{
+    __builtin_prefetch(record->lines.items);
+    for (size_t i = 0; i < record->targets.count; i++)
+        name_prefetch(record->targets.items[i].name);
+    for (size_t i = 0; i < record->inlinees.count; i++) {
+        name_prefetch(record->inlinees.items[i].name);
+        record_prefetch(record->inlinees.items[i].record);
+    }
+}
 
 // An empty list if the record has none.
 static inline const named_count_list *record_vtables(const struct record *record)

@@ -19,6 +19,7 @@ void profile_traits_add(struct profile_traits *traits, const struct profile_trai
     traits->has_hashed_names |= more->has_hashed_names;
     traits->has_vtables |= more->has_vtables;
     traits->has_opaque_blocks |= more->has_opaque_blocks;
+    traits->has_attributes |= more->has_attributes;
     traits->was_typified |= more->was_typified;
 }
 

@@ -92,7 +92,7 @@ struct profile_traits {
     bool has_flow_sensitive_discriminators;
     bool is_partial;
     // What readers found. They spare a walk through the records, and may stay set when the last such record goes.
-    bool has_hashed_names, has_vtables, has_opaque_blocks;
+    bool has_hashed_names, has_vtables, has_opaque_blocks, has_attributes;
     bool was_typified; // The opaque blocks came in the draft layout.
 };
 
@@ -135,6 +135,13 @@ static inline struct record *record_create(struct arena *arena, const struct nam
     *record = empty;
     record->name = name;
     return record;
+}
+
+static inline void record_prefetch(const struct record *record)
+{
+    __builtin_prefetch(record);
+    __builtin_prefetch(&record->lines);
+    __builtin_prefetch(&record->extras);
 }
 
 // These find or add an entry, at zero. The pointer to a count is good until its list next changes.

@@ -60,7 +60,7 @@ static bool parse_format(struct bytes file, struct profile *profile, struct prof
     case FORMAT_GCOV:
         return gcov_read(file, profile, sum, error);
     default:
-        return text_read(file, profile, reading->threads, reading->memory, sum, error);
+        return text_read(file, profile, reading->threads, sum, error);
     }
 }
 
@@ -73,13 +73,7 @@ bool profile_parse(struct bytes file, struct profile *profile, struct profile_re
         reading->format = FORMAT_TEXT;
     }
     struct record_sum sum = {.arena = &profile->arena, .weight = 1, .absorb = true};
-    struct name_memory *given = reading->memory;
-    reading->memory = given ? given : name_memory_create();
-    bool was_parsed = parse_format(file, profile, reading, &sum, error);
-    if (!given)
-        name_memory_destroy(reading->memory);
-    reading->memory = given;
-    if (!was_parsed)
+    if (!parse_format(file, profile, reading, &sum, error))
         return false;
     if (sum.unaddable)
         return record_sum_fail_unaddable(&sum, error);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "formats/sample/encoding.h"
-#include "formats/sample/name_memory.h"
 #include "formats/sample/sections.h"
 #include "formats/sample/summary.h"
 
@@ -13,9 +12,8 @@ bool profile_format_detect(struct bytes start, enum profile_format *format);
 // Set the first fields and zero the rest.
 struct profile_reading {
     int threads;
-    struct warnings *warnings;  // They do not name the file.
-    struct buffer *block_list;  // If not null, gets a description of the typed blocks, function by function.
-    struct name_memory *memory; // Optional: for one who reads many files.
+    struct warnings *warnings; // They do not name the file.
+    struct buffer *block_list; // If not null, gets a description of the typed blocks, function by function.
 
     enum profile_format format;
     bool has_summary;

@@ -163,6 +163,8 @@ void record_add_own(struct record_sum *sum, struct record *target, const struct 
     if (target->is_placeholder || (sum->absorb && source->attributes))
         target->attributes = source->attributes;
     target->is_placeholder = false;
+    for (size_t i = 0; i < MIN(source->inlinees.count, target->inlinees.count); i++)
+        record_prefetch(target->inlinees.items[i].record);
     add_weighted(sum, &target->total, source->total);
     add_weighted(sum, &target->head, source->head);
     record_add_body(sum, target, source);

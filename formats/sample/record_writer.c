@@ -47,6 +47,7 @@ static void put_vtables(const struct record_writer *writer, const named_count_li
 
 static void put_body(struct record_writer *writer, const struct record *record, bool is_top, struct buffer *out)
 {
+    record_prefetch_parts(record);
     if (writer->syntax.layout == LAYOUT_PLAIN)
         block_types[BLOCK_LBR].put(writer, record, false, out);
     else

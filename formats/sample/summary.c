@@ -5,6 +5,8 @@
 static const uint32_t cutoffs[SUMMARY_CUTOFF_COUNT] = {10000,  100000, 200000, 300000, 400000, 500000, 600000, 700000,
                                                        800000, 900000, 950000, 990000, 999000, 999900, 999990, 999999};
 
+enum { SMALL_COUNTS = 1024, GROUP_COUNT = 256, FUNCTIONS_PER_TURN = 16, RECORDS_AHEAD = 8 };
+
 // A line of a function or of one of its inlinees, whichever context it is in.
 struct place {
     uint64_t owner;
@@ -17,6 +19,7 @@ struct inlinee_place {
 };
 
 struct census {
+    uint64_t small_frequencies[SMALL_COUNTS]; // Most counts are small, and need no hashing.
     MAP(uint64_t, uint64_t) frequencies;
     uint64_t max_head, function_number;
 };
@@ -38,10 +41,17 @@ static bool is_larger(const struct frequency *left, const struct frequency *righ
 
 DEFINE_SORT(sort_frequencies, struct frequency, is_larger)
 
+static inline void count_line(struct census *census, uint64_t count)
+{
+    ++*(count < SMALL_COUNTS ? &census->small_frequencies[count] : map_value(&census->frequencies, &count));
+}
+
 static void count_lines(struct census *census, const struct record *record)
 {
+    for (size_t i = 0; i < record->inlinees.count; i++)
+        record_prefetch(record->inlinees.items[i].record);
     for (size_t i = 0; i < record->lines.count; i++)
-        ++*map_value(&census->frequencies, &record->lines.items[i].count);
+        count_line(census, record->lines.items[i].count);
     for (size_t i = 0; i < record->inlinees.count; i++)
         if (!(record->inlinees.items[i].record->attributes & ATTRIBUTE_ALSO_IN_BASE))
             count_lines(census, record->inlinees.items[i].record);
@@ -79,44 +89,75 @@ static void merge_record(struct merged_contexts *merged, struct place place, con
                      record->inlinees.items[i].record);
 }
 
-static void merge_contexts_below(struct merged_contexts *merged, const struct record *record)
+// All contexts of a function are in one group.
+typedef VECTOR(const struct record *) group;
+
+static void group_contexts(group *groups, const struct record *record)
 {
-    if (!record->is_placeholder)
-        merge_record(merged, (struct place){.owner = NO_OWNER}, record);
     for (size_t i = 0; i < record->contexts.count; i++)
-        merge_contexts_below(merged, record->contexts.items[i].record);
+        record_prefetch(record->contexts.items[i].record);
+    if (!record->is_placeholder)
+        vector_push(&groups[record->name->id % GROUP_COUNT], record);
+    for (size_t i = 0; i < record->contexts.count; i++)
+        group_contexts(groups, record->contexts.items[i].record);
 }
 
-static void count_merged(struct census *census, const struct profile *profile)
+// Frees the group.
+static void count_merged(struct census *census, group *records)
 {
     struct merged_contexts merged = {0};
-    for (size_t i = 0; i < profile->functions.count; i++)
-        merge_contexts_below(&merged, profile->functions.entries[i].value);
+    for (size_t i = 0; i < records->count; i++) {
+        record_prefetch(records->items[MIN(i + RECORDS_AHEAD, records->count - 1)]);
+        __builtin_prefetch(records->items[MIN(i + RECORDS_AHEAD / 2, records->count - 1)]->lines.items);
+        merge_record(&merged, (struct place){.owner = NO_OWNER}, records->items[i]);
+    }
     for (size_t i = 0; i < merged.heads.count; i++)
         if (merged.heads.entries[i].key.place.owner == NO_OWNER)
             count_function(census, merged.heads.entries[i].value);
     for (size_t i = 0; i < merged.lines.count; i++)
-        ++*map_value(&census->frequencies, &merged.lines.entries[i].value);
+        count_line(census, merged.lines.entries[i].value);
     map_free(&merged.heads);
     map_free(&merged.lines);
+    vector_free(records);
 }
 
-static void count_separately(struct census *census, const struct profile *profile, int threads)
+// Leaves every frequency in the map.
+static void absorb_census(struct census *census, struct census *part)
 {
+    census->function_number += part->function_number;
+    census->max_head = MAX(census->max_head, part->max_head);
+    if (part->frequencies.count > census->frequencies.count) {
+        struct map_core smaller = census->frequencies.core;
+        census->frequencies.core = part->frequencies.core;
+        part->frequencies.core = smaller;
+    }
+    for (size_t i = 0; i < part->frequencies.count; i++)
+        *map_value(&census->frequencies, &part->frequencies.entries[i].key) += part->frequencies.entries[i].value;
+    for (uint64_t count = 0; count < SMALL_COUNTS; count++)
+        if (part->small_frequencies[count])
+            *map_value(&census->frequencies, &count) += part->small_frequencies[count];
+    map_free(&part->frequencies);
+}
+
+static void take_census(struct census *census, const struct profile *profile, bool merges, int threads)
+{
+    group groups[GROUP_COUNT] = {0};
+    for (size_t i = 0; merges && i < profile->functions.count; i++)
+        group_contexts(groups, profile->functions.entries[i].value);
 #pragma omp parallel num_threads(threads)
     {
         struct census own = {0};
-#pragma omp for schedule(dynamic, 16) nowait
-        for (size_t i = 0; i < profile->functions.count; i++)
-            count_contexts(&own, profile->functions.entries[i].value);
-#pragma omp critical(summary)
-        {
-            census->function_number += own.function_number;
-            census->max_head = MAX(census->max_head, own.max_head);
-            for (size_t i = 0; i < own.frequencies.count; i++)
-                *map_value(&census->frequencies, &own.frequencies.entries[i].key) += own.frequencies.entries[i].value;
+        if (merges) {
+#pragma omp for schedule(dynamic) nowait
+            for (size_t i = 0; i < GROUP_COUNT; i++)
+                count_merged(&own, &groups[i]);
+        } else {
+#pragma omp for schedule(dynamic, FUNCTIONS_PER_TURN) nowait
+            for (size_t i = 0; i < profile->functions.count; i++)
+                count_contexts(&own, profile->functions.entries[i].value);
         }
-        map_free(&own.frequencies);
+#pragma omp critical(summary)
+        absorb_census(census, &own);
     }
 }
 
@@ -140,10 +181,7 @@ static void fill_entries(struct summary *summary, const struct frequency *freque
 struct summary summary_compute(const struct profile *profile, bool merge_contexts, int threads)
 {
     struct census census = {0};
-    if (merge_contexts && profile->traits.has_contexts)
-        count_merged(&census, profile);
-    else
-        count_separately(&census, profile, threads);
+    take_census(&census, profile, merge_contexts && profile->traits.has_contexts, threads);
 
     struct summary summary = {.max_head = census.max_head, .function_number = census.function_number};
     struct frequency *frequencies = allocate(struct frequency, census.frequencies.count);

@@ -2,7 +2,7 @@
 
 #include "formats/sample/context_builder.h"
 
-enum { LEAST_SUMMARY_ENTRY_SIZE = 3, LEAST_FRAME_SIZE = 3, MANY_NAMES = 4096 };
+enum { LEAST_SUMMARY_ENTRY_SIZE = 3, LEAST_FRAME_SIZE = 3, NAMES_PER_TURN = 256, MANY_NAMES = 1024 };
 
 void table_take_summary(struct table_reader *reader)
 {
@@ -23,35 +23,28 @@ void table_take_summary(struct table_reader *reader)
     reader->reading->has_summary = count == SUMMARY_CUTOFF_COUNT;
 }
 
-struct new_name {
-    struct bytes text;
-    size_t index;
-};
-
 // Interns the next `count` strings, or with SIZE_MAX all that are left, and appends the names.
 static void take_strings(struct table_reader *reader, size_t count, name_vector *names)
 {
     struct cursor *cursor = &reader->input.cursor;
-    VECTOR(struct new_name) added = {0};
-    size_t next_familiar = 0;
-    for (size_t i = 0; i < count && (cursor->left || count != SIZE_MAX); i++) {
+    VECTOR(struct name_request) requests = {0};
+    const uint8_t *line_break = memchr(cursor->at, '\n', cursor->left);
+    while (requests.count < count && (cursor->left || count != SIZE_MAX)) {
         const uint8_t *start = cursor->at;
         cursor_string(cursor);
+        if (line_break && line_break < cursor->at)
+            record_reader_reject(&reader->input, "a name holds a line break");
         if (cursor->overrun)
             break;
-        struct bytes text = {start, (size_t)(cursor->at - start) - 1};
-        const struct name *name = name_memory_find_next(reader->reading->memory, &next_familiar, text);
-        if (!name && memchr(text.data, '\n', text.size))
-            record_reader_reject(&reader->input, "a name holds a line break");
-        if (!name)
-            vector_push(&added, (struct new_name){text, names->count});
-        vector_push(names, name);
+        vector_push(&requests, (struct name_request){.text = {start, (size_t)(cursor->at - start) - 1}});
     }
-#pragma omp parallel for schedule(dynamic, 256) num_threads(reader->reading->threads) if (added.count > MANY_NAMES)
-    for (size_t i = 0; i < added.count; i++)
-        names->items[added.items[i].index] =
-            name_intern(reader->profile->names, (const char *)added.items[i].text.data, added.items[i].text.size);
-    vector_free(&added);
+    const struct name **added = vector_extend(names, requests.count);
+    for (size_t i = 0; i < requests.count; i++)
+        requests.items[i].name = &added[i];
+#pragma omp parallel for schedule(dynamic) num_threads(reader->reading->threads) if (requests.count > MANY_NAMES)
+    for (size_t i = 0; i < requests.count; i += NAMES_PER_TURN)
+        names_intern(reader->profile->names, &requests.items[i], MIN(requests.count - i, NAMES_PER_TURN));
+    vector_free(&requests);
 }
 
 void table_take_names(struct table_reader *reader, uint64_t flags)
@@ -63,8 +56,8 @@ void table_take_names(struct table_reader *reader, uint64_t flags)
     if (flags & (FLAG_NAMES_HASHED | FLAG_NAMES_FIXED_LENGTH)) {
         reader->profile->traits.has_hashed_names = true;
         for (size_t i = 0; i < count && !cursor->overrun; i++)
-            vector_push(&reader->names, name_memory_intern_hash(reader->reading->memory, reader->profile->names,
-                                                                is_fixed ? cursor_u64(cursor) : cursor_uleb(cursor)));
+            vector_push(&reader->names,
+                        name_intern_hash(reader->profile->names, is_fixed ? cursor_u64(cursor) : cursor_uleb(cursor)));
     } else {
         take_strings(reader, count, &reader->names);
     }
@@ -141,6 +134,14 @@ const struct name *table_key_name(const struct table_reader *reader, struct reco
     return NULL;
 }
 
+static const struct callee *find_inlinee(const callee_list *inlinees, uint64_t likely, struct location location,
+                                         const struct name *name)
+{
+    bool is_there = likely < inlinees->count && inlinees->items[likely].name == name &&
+                    location_order(inlinees->items[likely].location) == location_order(location);
+    return is_there ? &inlinees->items[likely] : callee_find(inlinees, location, name);
+}
+
 // `record` is null if the entry is for something that has no samples.
 static void take_metadata_entry(struct table_reader *reader, uint64_t flags, struct record *record, size_t depth)
 {
@@ -152,15 +153,17 @@ static void take_metadata_entry(struct table_reader *reader, uint64_t flags, str
     if (record && !record->is_placeholder) {
         record->checksum = checksum;
         record->attributes = (uint32_t)attributes;
+        reader->profile->traits.has_attributes |= attributes != 0;
     }
     if (reader->profile->traits.has_contexts)
         return;
-    for (uint64_t left = cursor_uleb(&input->cursor); left; left--) {
+    uint64_t count = cursor_uleb(&input->cursor);
+    for (uint64_t i = 0; i < count; i++) {
         struct location location = record_reader_location(input);
         const struct name *name = record_reader_name(input);
         if (input->cursor.overrun)
             return;
-        const struct callee *inlinee = record ? callee_find(&record->inlinees, location, name) : NULL;
+        const struct callee *inlinee = record ? find_inlinee(&record->inlinees, i, location, name) : NULL;
         take_metadata_entry(reader, flags, inlinee ? inlinee->record : NULL, depth + 1);
     }
 }
@@ -182,7 +185,6 @@ void table_take_metadata(struct table_reader *reader, uint64_t flags)
 void table_reader_free(struct table_reader *reader)
 {
     record_reader_free(&reader->input);
-    vector_free(&reader->reading->memory->table);
-    reader->reading->memory->table = reader->names;
+    vector_free(&reader->names);
     vector_free(&reader->contexts);
 }

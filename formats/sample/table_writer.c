@@ -1,29 +1,12 @@
 #include "formats/sample/table_writer.h"
 
-#include "base/sort.h"
 #include "formats/sample/binary_records.h"
+#include "formats/sample/name_order.h"
 #include "formats/sample/sections.h"
 
-static bool name_precedes(const struct name *const *left, const struct name *const *right)
+void name_table_finish(struct name_table *table, const struct name_pool *pool, int threads)
 {
-    return name_compare(*left, *right) < 0;
-}
-
-DEFINE_SORT(sort_names, const struct name *, name_precedes)
-
-size_t names_sort_unique(const struct name **names, size_t count)
-{
-    sort_names(names, count);
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!kept || names[kept - 1] != names[i])
-            names[kept++] = names[i];
-    return kept;
-}
-
-void name_table_finish(struct name_table *table, const struct name_pool *pool)
-{
-    table->names.count = names_sort_unique(table->names.items, table->names.count);
+    names_sort_unique(&table->names, threads);
     table->indexes = allocate_zeroed(uint32_t, name_pool_size(pool));
     for (uint32_t i = 0; i < table->names.count; i++)
         table->indexes[table->names.items[i]->id] = i;
@@ -70,13 +53,13 @@ void table_put_names(struct buffer *out, const struct name_table *table, bool as
     }
 }
 
-void table_put_symbols(struct buffer *out, const struct profile *profile)
+void table_put_symbols(struct buffer *out, const struct profile *profile, int threads)
 {
     if (!profile->symbols.count)
         return;
     name_vector symbols = {0};
     vector_append(&symbols, profile->symbols.items, profile->symbols.count);
-    symbols.count = names_sort_unique(symbols.items, symbols.count);
+    names_sort_unique(&symbols, threads);
     for (size_t i = 0; i < symbols.count; i++)
         buffer_put(out, symbols.items[i]->text, symbols.items[i]->length + 1);
     vector_free(&symbols);

@@ -10,17 +10,14 @@ struct name_table {
     uint32_t *indexes; // By the name's id.
 };
 
-// Returns how many are left.
-size_t names_sort_unique(const struct name **names, size_t count);
-
 // Sorts `names`, drops repeats and fills `indexes`.
-void name_table_finish(struct name_table *table, const struct name_pool *pool);
+void name_table_finish(struct name_table *table, const struct name_pool *pool, int threads);
 void name_table_free(struct name_table *table);
 bool name_table_has_unique_suffix(const struct name_table *table);
 
 void table_put_summary(struct buffer *out, const struct summary *summary);
 void table_put_names(struct buffer *out, const struct name_table *table, bool as_hashes);
-void table_put_symbols(struct buffer *out, const struct profile *profile);
+void table_put_symbols(struct buffer *out, const struct profile *profile, int threads);
 // The entries of the context table for the listing's nodes [begin, end).
 void table_put_contexts(struct buffer *out, const struct listing *listing, size_t begin, size_t end,
                         const struct name_table *table);

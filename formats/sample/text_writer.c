@@ -1,14 +1,5 @@
 #include "formats/sample/text_writer.h"
 
-void text_put_location(struct buffer *out, struct location location)
-{
-    buffer_put_decimal(out, location.line);
-    if (location.discriminator) {
-        buffer_put_u8(out, '.');
-        buffer_put_decimal(out, location.discriminator);
-    }
-}
-
 void text_put_caller(struct buffer *out, const struct name *name, struct location call_site)
 {
     text_put_name(out, name);
@@ -51,7 +42,7 @@ void text_put_named_counts(struct buffer *out, const struct named_count *counts,
     }
 }
 
-static void start_line(struct buffer *out, size_t depth, struct location location)
+static inline void start_line(struct buffer *out, size_t depth, struct location location)
 {
     buffer_put_repeated(out, ' ', depth);
     text_put_location(out, location);
@@ -86,7 +77,7 @@ static void put_remaining_vtables(const struct record *record, size_t depth, str
     }
 }
 
-static void put_metadata(struct buffer *out, size_t depth, const char *key, uint64_t value)
+static inline void put_metadata(struct buffer *out, size_t depth, const char *key, uint64_t value)
 {
     buffer_put_repeated(out, ' ', depth);
     buffer_put(out, key, strlen(key));
@@ -102,10 +93,9 @@ static void put_lines(struct text_writer *writer, const struct record *record, s
         const struct line_count *line = &record->lines.items[i];
         start_line(out, depth, line->location);
         buffer_put_decimal(out, line->count);
-        if (next_target < record->targets.count) {
-            record_hottest_targets(record, line->location, &next_target, &writer->targets);
-            text_put_named_counts(out, writer->targets.items, writer->targets.count);
-        }
+        named_count_list targets = record_hottest_targets(record, line->location, &next_target, &writer->targets);
+        if (targets.count)
+            text_put_named_counts(out, targets.items, targets.count);
         buffer_put_u8(out, '\n');
         if (record->extras)
             put_vtables(out, depth, named_counts_at(&record->extras->vtables, line->location, &next_vtable));
@@ -114,6 +104,7 @@ static void put_lines(struct text_writer *writer, const struct record *record, s
 
 static void put_body(struct text_writer *writer, const struct record *record, size_t depth, struct buffer *out)
 {
+    record_prefetch_parts(record);
     put_lines(writer, record, depth, out);
     size_t next_vtable = 0;
     for (size_t i = 0; i < record->inlinees.count; i++) {

@@ -23,10 +23,18 @@ void text_put_profile_record(struct text_writer *writer, size_t position, struct
 void text_put_context(struct text_writer *writer, const struct listed_node *node, struct buffer *out);
 // `main:3 @ `.
 void text_put_caller(struct buffer *out, const struct name *name, struct location call_site);
-// `3` or `3.1`.
-void text_put_location(struct buffer *out, struct location location);
 // ` name:count` for each.
 void text_put_named_counts(struct buffer *out, const struct named_count *counts, size_t count);
+
+// `3` or `3.1`.
+static inline void text_put_location(struct buffer *out, struct location location)
+{
+    buffer_put_decimal(out, location.line);
+    if (location.discriminator) {
+        buffer_put_u8(out, '.');
+        buffer_put_decimal(out, location.discriminator);
+    }
+}
 
 static inline void text_put_name(struct buffer *out, const struct name *name)
 {

@@ -56,8 +56,7 @@ static void restore_copy_marks(struct viewed_profile *viewed)
 static bool subject_read(struct run *run, const char *path, struct subject *subject)
 {
     struct profile_file file = {0};
-    bool is_read = profile_file_load(path, run->threads, &file, &run->error) &&
-                   viewed_profile_parse(run, &file, &subject->viewed) &&
+    bool is_read = profile_file_load(path, &file, &run->error) && viewed_profile_parse(run, &file, &subject->viewed) &&
                    (subject->viewed.reading.format != FORMAT_EXTBINARY ||
                     section_table_read(file.bytes, &subject->sections, &run->error));
     if (is_read) {

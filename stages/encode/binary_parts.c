@@ -47,6 +47,7 @@ static inline void note_name(name_slot *used, const struct name *name)
 
 static void note_names(name_slot *used, const struct record *record, bool with_vtables)
 {
+    record_prefetch_parts(record);
     note_name(used, record->name);
     for (size_t i = 0; i < record->targets.count; i++)
         note_name(used, record->targets.items[i].name);
@@ -88,7 +89,7 @@ static void build_name_table(struct encoder *encoder)
         if (used[i])
             vector_push(&encoder->table.names, used[i]);
     free((void *)used);
-    name_table_finish(&encoder->table, listing->profile->names);
+    name_table_finish(&encoder->table, listing->profile->names, encoder->threads);
 }
 
 struct encoder encoder_create(const struct listing *listing, const struct encoding *encoding, int threads)

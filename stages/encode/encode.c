@@ -47,7 +47,7 @@ void encode_listing(const struct listing *listing, const struct encoding *encodi
 
 void encode_profile(const struct profile *profile, const struct encoding *encoding, int threads, struct sink *sink)
 {
-    struct listing listing = listing_create(profile);
+    struct listing listing = listing_create(profile, threads);
     encode_listing(&listing, encoding, threads, sink);
     listing_free(&listing);
 }

@@ -58,7 +58,7 @@ static void encode_parts(const struct encoder *encoder, pieces *parts)
     bool split = encoder->encoding->split;
     encode_summary(encoder, pieces_add(&parts[SUMMARY]));
     table_put_names(pieces_add(&parts[NAMES]), &encoder->table, encoder->encoding->hash_names);
-    table_put_symbols(pieces_add(&parts[SYMBOLS]), profile);
+    table_put_symbols(pieces_add(&parts[SYMBOLS]), profile, encoder->threads);
     encode_records(encoder, split ? SELECT_NESTED : SELECT_ALL, &parts[RECORDS], &parts[OFFSETS],
                    metadata_flags(&profile->traits) ? &parts[METADATA] : NULL);
     if (split)

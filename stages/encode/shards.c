@@ -2,6 +2,7 @@
 
 // In the weights of a listing. The largest shard is about a megabyte of text, which stays in the cache.
 enum { WANTED_SHARDS = 128, LIGHTEST_SHARD = 256, HEAVIEST_SHARD = 16384 };
+enum { DESKS_PER_THREAD = 2, CACHE_LINE_PAIR = 128 };
 
 shard_vector shards_plan(const struct listing *listing)
 {
@@ -32,27 +33,45 @@ void sink_put(struct sink *sink, struct bytes bytes)
         buffer_put(sink->memory, bytes.data, bytes.size);
 }
 
+// Where one shard after another is made, and waits for its turn to be written.
+struct desk {
+    _Alignas(CACHE_LINE_PAIR) struct text_writer writer;
+    struct buffer text;
+};
+
+static void make_text(struct desk *desk, text_syntax *syntax, struct shard shard)
+{
+    desk->text.count = 0;
+    for (size_t position = shard.begin; position < shard.end; position++) {
+        listing_prefetch(desk->writer.callers.listing, position);
+        syntax(&desk->writer, position, &desk->text);
+    }
+}
+
+// There are more desks than threads, so that one slow shard does not make the others wait.
 void shards_write_text(const struct listing *listing, text_syntax *syntax, bool mark_flat, int threads,
                        struct sink *sink)
 {
     shard_vector shards = shards_plan(listing);
-#pragma omp parallel num_threads(threads) if (shards.count > 1)
-    {
-        struct text_writer writer = text_writer_create(listing);
-        writer.mark_flat = mark_flat;
-        struct buffer text = {0};
-#pragma omp for schedule(dynamic) ordered
-        for (size_t i = 0; i < shards.count; i++) {
-            text.count = 0;
-            for (size_t position = shards.items[i].begin; position < shards.items[i].end; position++) {
-                listing_prefetch(listing, position);
-                syntax(&writer, position, &text);
-            }
-#pragma omp ordered
-            sink_put(sink, buffer_bytes(&text));
-        }
-        buffer_free(&text);
-        text_writer_free(&writer);
+    size_t count = (size_t)threads * DESKS_PER_THREAD;
+    struct desk *desks = memory_require(aligned_alloc(_Alignof(struct desk), count * sizeof *desks));
+    for (size_t i = 0; i < count; i++) {
+        desks[i] = (struct desk){.writer = text_writer_create(listing)};
+        desks[i].writer.mark_flat = mark_flat;
     }
+#pragma omp parallel num_threads(threads) if (shards.count > 1)
+#pragma omp single
+    for (size_t i = 0; i < shards.count; i++) {
+        struct desk *desk = &desks[i % count];
+#pragma omp task depend(inout : *desk)
+        make_text(desk, syntax, shards.items[i]);
+#pragma omp task depend(inout : *desk, *sink)
+        sink_put(sink, buffer_bytes(&desk->text));
+    }
+    for (size_t i = 0; i < count; i++) {
+        buffer_free(&desks[i].text);
+        text_writer_free(&desks[i].writer);
+    }
+    free(desks);
     vector_free(&shards);
 }

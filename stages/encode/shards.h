@@ -23,6 +23,6 @@ struct sink {
 
 void sink_put(struct sink *sink, struct bytes bytes);
 
-// Writes every record in the listing's order. Only a shard for each thread is in memory at once.
+// Writes every record in the listing's order. Only two shards for each thread are in memory at once.
 void shards_write_text(const struct listing *listing, text_syntax *syntax, bool mark_flat, int threads,
                        struct sink *sink);

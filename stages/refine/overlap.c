@@ -223,7 +223,7 @@ double profile_flat_overlap(const struct profile *base, const struct profile *te
     for (size_t i = 0; i < COUNT_OF(flat); i++) {
         if (base->traits.has_hashed_names || test->traits.has_hashed_names)
             profile_hash_names(&flat[i]);
-        listings[i] = listing_create(&flat[i]);
+        listings[i] = listing_create(&flat[i], threads);
     }
     struct profile_overlap overlap = profiles_overlap((struct overlap_side){.listing = &listings[0]},
                                                       (struct overlap_side){.listing = &listings[1]}, threads);

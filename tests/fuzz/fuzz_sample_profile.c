@@ -4,11 +4,11 @@
 #include "stages/encode/encode.h"
 #include "stages/refine/merging.h"
 
-static bool parse(struct bytes file, struct profile *profile, struct name_memory *memory, enum profile_format *format)
+static bool parse(struct bytes file, struct profile *profile, enum profile_format *format)
 {
     struct warnings warnings = {0};
     struct buffer block_list = {0};
-    struct profile_reading reading = {.threads = 1, .warnings = &warnings, .block_list = &block_list, .memory = memory};
+    struct profile_reading reading = {.threads = 1, .warnings = &warnings, .block_list = &block_list};
     struct error error;
     bool was_parsed = profile_parse(file, profile, &reading, &error);
     *format = reading.format;
@@ -17,7 +17,7 @@ static bool parse(struct bytes file, struct profile *profile, struct name_memory
     return was_parsed;
 }
 
-static void check_round_trip(const struct profile *profile, struct encoding encoding, struct name_memory *memory)
+static void check_round_trip(const struct profile *profile, struct encoding encoding)
 {
     struct error error;
     if (!encoding_check(&encoding, profile, &error))
@@ -26,7 +26,7 @@ static void check_round_trip(const struct profile *profile, struct encoding enco
     encode_profile(profile, &encoding, 1, &(struct sink){.memory = &file});
     struct profile again = {.names = profile->names};
     enum profile_format format = FORMAT_TEXT;
-    if (!parse(buffer_bytes(&file), &again, memory, &format) || format != encoding.format ||
+    if (!parse(buffer_bytes(&file), &again, &format) || format != encoding.format ||
         summary_compute(&again, false, 1).function_number != summary_compute(profile, false, 1).function_number)
         abort();
     profile_free(&again);
@@ -36,11 +36,10 @@ static void check_round_trip(const struct profile *profile, struct encoding enco
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct name_pool *names = name_pool_create();
-    struct name_memory *memory = name_memory_create();
     struct addend addend = {.profile.names = names, .weight = 3};
     struct profile total = {.names = names};
     enum profile_format format = FORMAT_TEXT;
-    if (parse((struct bytes){data, size}, &addend.profile, memory, &format)) {
+    if (parse((struct bytes){data, size}, &addend.profile, &format)) {
         profiles_add(&total, (struct addend *[]){&addend, &addend}, 2, 1);
         const struct encoding encodings[] = {
             {.format = FORMAT_EXTBINARY, .syntax = {(enum record_layout)(size % 3), true}, .split = size % 5 == 0},
@@ -48,12 +47,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             {.format = FORMAT_GCOV, .gcov_version = GCOV_VERSION_DEFAULT},
         };
         for (size_t i = 0; i < COUNT_OF(encodings); i++)
-            check_round_trip(&total, encodings[i], memory);
+            check_round_trip(&total, encodings[i]);
         encode_profile(&total, &(struct encoding){.format = FORMAT_TEXT}, 1, &(struct sink){0});
     }
     profile_free(&total);
     profile_free(&addend.profile);
-    name_memory_destroy(memory);
     name_pool_destroy(names);
     return 0;
 }
