@@ -1,4 +1,5 @@
 """One workload's samples in the forms and sizes that fleets have."""
+import os
 from pathlib import Path
 
 from .. import perf_data
@@ -9,6 +10,7 @@ from ..tables import Table
 
 PROCESSES = 10_000
 TIMES_AS_LONG = 10
+COUNTS_IDENTITY_AT = 12
 
 
 def respread(session: Session, workload: Workload, processes: int, alive: int,
@@ -56,25 +58,43 @@ def forms(session: Session) -> list[Table]:
     return [table]
 
 
+def distinct_stacks(session: Session, program: Path, trace: Path) -> int:
+    """From the head of a counts file, which docs/formats.md describes."""
+    packed, unpacked = session.scratch / "stacks.counts", session.scratch / "stacks"
+    run(session.command("count", "--binary", program, "-o", packed, trace))
+    run(["lz4", "-dc", packed], unpacked)
+    with open(unpacked, "rb") as file:
+        def number() -> int:
+            (byte,) = file.read(1)
+            return byte if byte < 0x80 else byte - 0x80 + (number() << 7)
+
+        file.seek(COUNTS_IDENTITY_AT)
+        file.read(number())
+        for _ in range(number()):
+            number()
+        return number()
+
+
 def growth(session: Session) -> list[Table]:
     """time and memory on flat and monolith with ten times the samples"""
     flat, monolith = session.workload("flat"), session.workload("monolith")
     output = session.scratch / "growth.prof"
     table = Table("Ten times the samples",
-                  {"workload": "Workload", "input_mb": "Size", "profmill_seconds": "profmill",
-                   "profmill_mb": "Memory"})
+                  {"workload": "Workload", "input_mb": "Size", "stacks": "Distinct call stacks",
+                   "profmill_seconds": "profmill", "profmill_mb": "Memory"})
 
     def add(name: str, program: Path, trace: Path) -> int:
         warm(trace)
         ours = session.time_ours(session.generate(program, output, trace))
         table.rows.append({"workload": name, "input_mb": trace.stat().st_size / 1e6,
+                           "stacks": distinct_stacks(session, program, trace) or None,
                            "profmill_seconds": ours.seconds, "profmill_mb": ours.megabytes})
         return total(as_text(output))
 
     def record_longer(path: Path) -> None:
         samples = TIMES_AS_LONG * monolith.script.read_bytes().count(b"\n\n")
         recorder = session.recorder(f"out={path}", f"samples={samples}", "period=211", "stacks=1")
-        run([*recorder, monolith.program, "1000000000"])
+        run([*recorder, monolith.program, "1000000000", os.environ.get("SEED", "1")])
 
     longer = {flat: respread(session, flat, 1, 1, TIMES_AS_LONG),
               monolith: session.prepared("monolith-10x.data", record_longer)}
