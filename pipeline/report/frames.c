@@ -106,7 +106,7 @@ static void add_children(struct builder *builder, struct frame *parent, size_t f
     builder->members.count = first_member;
 }
 
-// Nesting adds every inlined instance of a function to its top-level record too. Each instance is thereby a direct
+// Nesting may add every inlined instance of a function to its top-level record too. Each instance is then a direct
 // inlinee of exactly one top-level record, and taking those away leaves what ran without being inlined.
 static void push_functions(struct builder *builder, const struct profile *profile, uint8_t side)
 {

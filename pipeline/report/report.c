@@ -142,7 +142,7 @@ static bool draw(struct run *run, struct subject *subjects, size_t sides, const 
         profiles[side] = &subjects[side].viewed.profile;
     struct frame_tree tree;
     struct hot_lines lines;
-#pragma omp parallel sections num_threads(MIN(run->threads, 2))
+#pragma omp parallel sections num_threads(run->threads)
     {
 #pragma omp section
         tree = frame_tree_build(profiles);
