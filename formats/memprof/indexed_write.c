@@ -22,23 +22,34 @@ static uint32_t *stack_key(const struct writer *writer, uint32_t stack)
     return &writer->stack_keys[(uint32_t)(stack + 1)];
 }
 
-static void use_stack(struct writer *writer, uint32_t stack)
-{
-    if (!*stack_key(writer, stack)) {
-        vector_push(&writer->used_stacks, stack);
-        *stack_key(writer, stack) = (uint32_t)writer->used_stacks.count;
-    }
-}
-
-// Numbers them from 1, which makes the keys of version 2.
+// Numbers them from 1, which makes the keys of version 2. In the order of their ids, the trie is read in one sweep.
 static void find_used_stacks(struct writer *writer)
 {
     const struct heap_profile *profile = writer->profile;
     writer->stack_keys = allocate_zeroed(uint32_t, profile->stacks.count + 1);
     for (size_t i = 0; i < profile->allocations.count; i++)
-        use_stack(writer, profile->allocations.items[i].stack);
+        *stack_key(writer, profile->allocations.items[i].stack) = 1;
     for (size_t i = 0; i < profile->calls.count; i++)
-        use_stack(writer, profile->calls.items[i].stack);
+        *stack_key(writer, profile->calls.items[i].stack) = 1;
+    for (size_t i = 0; i <= profile->stacks.count; i++) {
+        if (writer->stack_keys[i]) {
+            vector_push(&writer->used_stacks, (uint32_t)i - 1);
+            writer->stack_keys[i] = (uint32_t)writer->used_stacks.count;
+        }
+    }
+}
+
+// A function's sites lie anywhere. `position` is in the order of the groups. GCC drops a call that only prefetches.
+static inline __attribute__((always_inline)) void prefetch_allocations(const struct writer *writer, size_t position)
+{
+    enum { KEY_AHEAD = 6, SITE_AHEAD = 12, CACHE_LINE = 64 };
+    const struct allocation_site *sites = writer->profile->allocations.items;
+    const uint32_t *order = writer->sites.allocations.sites;
+    if (position + SITE_AHEAD >= writer->profile->allocations.count)
+        return;
+    for (size_t offset = 0; offset < sizeof *sites; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)&sites[order[position + SITE_AHEAD]] + offset);
+    __builtin_prefetch(stack_key(writer, sites[order[position + KEY_AHEAD]].stack));
 }
 
 static void put_stack_key(const struct writer *writer, uint32_t stack, struct buffer *file)
@@ -56,9 +67,12 @@ static void put_record(const void *context, uint32_t function, struct buffer *fi
     buffer_put_u64(file, group->starts[function + 1] - group->starts[function]);
     for (uint32_t i = group->starts[function]; i < group->starts[function + 1]; i++) {
         const struct allocation_site *site = &writer->profile->allocations.items[group->sites[i]];
+        prefetch_allocations(writer, i);
         put_stack_key(writer, site->stack, file);
-        FOR_EACH_FIELD (id, writer->schema)
-            buffer_put(file, site->block.packed + block_fields[id].offset, block_fields[id].size);
+        FOR_EACH_FIELD (id, writer->schema) {
+            buffer_put_u64(file, block_get(&site->block, id));
+            file->count -= sizeof(uint64_t) - block_fields[id].size;
+        }
     }
     group = &writer->sites.calls;
     buffer_put_u64(file, group->starts[function + 1] - group->starts[function]);
@@ -155,8 +169,9 @@ static void write_stack_array(const struct writer *writer, struct buffer *file)
         uint32_t *key = stack_key(writer, writer->used_stacks.items[i]);
         *key = (uint32_t)reversed.count - *key;
     }
-    while (reversed.count)
-        buffer_put_u32(file, reversed.items[--reversed.count]);
+    uint8_t *words = vector_extend(file, reversed.count * sizeof(uint32_t));
+    for (size_t i = 0; i < reversed.count; i++)
+        memcpy(words + (i * sizeof(uint32_t)), &reversed.items[reversed.count - 1 - i], sizeof(uint32_t));
     free(distances);
     vector_free(&reversed);
 }

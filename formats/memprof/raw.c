@@ -9,7 +9,15 @@ enum { OLDEST_VERSION = 4, NEWEST_VERSION = 5, HEADER_SIZE = 48, SEGMENT_SIZE = 
 // The runtime records up to 255. Any number of blocks may name one stack, so without a limit work could be quadratic.
 enum { DEEPEST_STACK = 1024 };
 
-typedef MAP(uint64_t, struct bytes) stacks_by_id;
+struct raw_stack {
+    uint64_t id;
+    struct bytes addresses;
+};
+
+struct raw_stacks {
+    VECTOR(struct raw_stack) listed;
+    MAP(uint64_t, struct bytes) by_id; // Filled on demand: the runtime lists stacks and blocks in one order.
+};
 
 static bool damaged(struct error *error, const char *part)
 {
@@ -31,19 +39,30 @@ static bool read_segments(struct raw_dump *dump, struct cursor part, struct erro
     return !part.overrun || damaged(error, "segments");
 }
 
-static bool read_stacks(stacks_by_id *stacks, struct cursor part, struct error *error)
+static bool read_stacks(struct raw_stacks *stacks, struct cursor part, struct error *error)
 {
     for (uint64_t left = cursor_u64(&part); left && !part.overrun; left--) {
         uint64_t id = cursor_u64(&part);
         size_t depth = cursor_check_count(&part, cursor_u64(&part), sizeof(uint64_t));
         if (depth > DEEPEST_STACK)
             return fail(error, "a call stack has %zu addresses, more than the limit of %d", depth, DEEPEST_STACK);
-        *map_value(stacks, &id) = cursor_bytes(&part, depth * sizeof(uint64_t));
+        vector_push(&stacks->listed, (struct raw_stack){id, cursor_bytes(&part, depth * sizeof(uint64_t))});
     }
     return !part.overrun || damaged(error, "call stacks");
 }
 
-static bool read_blocks(struct raw_dump *dump, struct cursor part, uint64_t version, const stacks_by_id *stacks,
+static const struct bytes *find_stack(struct raw_stacks *stacks, uint64_t id, size_t likely_position)
+{
+    if (likely_position < stacks->listed.count && stacks->listed.items[likely_position].id == id)
+        return &stacks->listed.items[likely_position].addresses;
+    if (!stacks->by_id.count)
+        for (size_t i = 0; i < stacks->listed.count; i++)
+            *map_value(&stacks->by_id, &stacks->listed.items[i].id) = stacks->listed.items[i].addresses;
+    uint32_t known = map_find(&stacks->by_id, &id);
+    return known == MAP_ABSENT ? NULL : &stacks->by_id.entries[known].value;
+}
+
+static bool read_blocks(struct raw_dump *dump, struct cursor part, uint64_t version, struct raw_stacks *stacks,
                         struct error *error)
 {
     size_t cell_size = version == OLDEST_VERSION ? sizeof(uint64_t) : sizeof(uint16_t);
@@ -52,11 +71,11 @@ static bool read_blocks(struct raw_dump *dump, struct cursor part, uint64_t vers
         struct bytes block = cursor_bytes(&part, BLOCK_SIZE);
         struct cursor histogram_size = cursor_from(block, block_fields[BLOCK_HISTOGRAM_SIZE].offset);
         cursor_skip(&part, cursor_u32(&histogram_size) * cell_size);
-        uint32_t stack = map_find(stacks, &id);
-        if (stack == MAP_ABSENT)
+        const struct bytes *stack = find_stack(stacks, id, dump->allocations.count);
+        if (!stack)
             cursor_fail(&part);
         else
-            vector_push(&dump->allocations, (struct raw_allocation){stacks->entries[stack].value, block.data});
+            vector_push(&dump->allocations, (struct raw_allocation){*stack, block.data});
     }
     return !part.overrun || damaged(error, "allocations");
 }
@@ -74,11 +93,12 @@ bool raw_dump_read(struct raw_dump *dump, struct cursor *file, struct error *err
         return fail(error, "the raw dump is cut short");
     struct cursor segments = cursor_from(whole, cursor_u64(&header));
     struct cursor blocks = cursor_from(whole, cursor_u64(&header));
-    stacks_by_id stacks = {0};
+    struct raw_stacks stacks = {0};
     bool succeeded = read_segments(dump, segments, error) &&
                      read_stacks(&stacks, cursor_from(whole, cursor_u64(&header)), error) &&
                      read_blocks(dump, blocks, version, &stacks, error);
-    map_free(&stacks);
+    vector_free(&stacks.listed);
+    map_free(&stacks.by_id);
     return succeeded;
 }
 
@@ -88,10 +108,11 @@ void raw_dump_free(struct raw_dump *dump)
     vector_free(&dump->allocations);
 }
 
-struct heap_block raw_block(const struct raw_allocation *allocation)
+void raw_block_read(const struct raw_allocation *allocation, struct heap_block *block)
 {
-    struct heap_block block = {.schema = SCHEMA_FULL};
-    memcpy(block.packed, allocation->packed_block, sizeof block.packed);
-    block_set(&block, BLOCK_HISTOGRAM_POINTER, 0); // An address in a process that has ended.
-    return block;
+    // The histogram's pointer, which is last, is an address in a process that has ended.
+    enum { KEPT_SIZE = BLOCK_SIZE - sizeof(uint64_t) };
+    block->schema = SCHEMA_FULL;
+    memcpy(block->packed, allocation->packed_block, KEPT_SIZE);
+    memset(block->packed + KEPT_SIZE, 0, BLOCK_SIZE - KEPT_SIZE);
 }

@@ -27,4 +27,4 @@ struct raw_dump {
 bool raw_dump_read(struct raw_dump *dump, struct cursor *file, struct error *error);
 void raw_dump_free(struct raw_dump *dump);
 
-struct heap_block raw_block(const struct raw_allocation *allocation);
+void raw_block_read(const struct raw_allocation *allocation, struct heap_block *block);

@@ -35,8 +35,19 @@ size_t heap_yaml_cut(struct bytes text, struct yaml_part *parts, size_t most);
 bool heap_yaml_read_part(struct yaml_part *part, struct name_pool *names);
 bool heap_yaml_parts_fit(const struct yaml_part *parts, size_t count);
 
-// What llvm-profdata 22 prints is the start, each function's record with the fields of `schema`, and the end.
+// Read-only once it is made, so threads may share it.
+struct yaml_writer {
+    const struct heap_profile *profile;
+    uint32_t schema; // The fields to print.
+    struct function_sites sites;
+    struct buffer frame_lines; // Each frame is spelled once, and then copied.
+    size_t *frame_starts;
+};
+
+struct yaml_writer yaml_writer_create(const struct heap_profile *profile, uint32_t schema);
+void yaml_writer_free(struct yaml_writer *writer);
+
+// What llvm-profdata 22 prints is the start, each function's record, and the end.
 void heap_yaml_put_start(const struct heap_profile *profile, struct buffer *text);
-void heap_yaml_put_record(const struct heap_profile *profile, const struct function_sites *sites, uint32_t function,
-                          uint32_t schema, struct buffer *text);
+void heap_yaml_put_record(const struct yaml_writer *writer, uint32_t function, struct buffer *text);
 void heap_yaml_put_end(const struct heap_profile *profile, struct buffer *text);

@@ -77,6 +77,11 @@ static const char *next_text(const struct yaml_values *values)
     return (const char *)values->next.data.scalar.value;
 }
 
+static bool is_plain(const struct yaml_values *values)
+{
+    return values->next.type == YAML_SCALAR_EVENT && values->next.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+}
+
 static void fail_to_be(struct yaml_values *values, const char *what, const char *expected)
 {
     yaml_mark_t place = values->next.start_mark;
@@ -91,7 +96,7 @@ static void fail_to_be(struct yaml_values *values, const char *what, const char 
 // A key without a value stands for an empty list or mapping.
 static bool take_null(struct yaml_values *values)
 {
-    if (values->next.type != YAML_SCALAR_EVENT || values->next.data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
+    if (!is_plain(values))
         return false;
     const char *text = next_text(values);
     return (!*text || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0) &&
@@ -159,6 +164,9 @@ int values_next_key(struct yaml_values *values, struct yaml_mapping *mapping)
 
 struct bytes values_peek_text(struct yaml_values *values, const char *expected)
 {
+    // Pasted from a web page, it would silently become part of a name.
+    if (is_plain(values) && strstr(next_text(values), "\xc2\xa0"))
+        values_fail(values, values->next.start_mark, "the value of %s has a no-break space", values->subject);
     if (values->next.type == YAML_SCALAR_EVENT)
         return (struct bytes){values->next.data.scalar.value, values->next.data.scalar.length};
     fail_to_be(values, values->subject, expected);

@@ -83,7 +83,27 @@ static void put_frame(struct buffer *text, const struct heap_frame *frame)
         buffer_put_text(text, "IsInlineFrame: false }\n");
 }
 
-static void put_stack(struct buffer *text, const struct heap_profile *profile, const char *key, uint32_t stack)
+struct yaml_writer yaml_writer_create(const struct heap_profile *profile, uint32_t schema)
+{
+    struct yaml_writer writer = {.profile = profile,
+                                 .schema = schema,
+                                 .sites = function_sites_find(profile),
+                                 .frame_starts = allocate_zeroed(size_t, profile->frames.count + 1)};
+    for (size_t i = 0; i < profile->frames.count; i++) {
+        put_frame(&writer.frame_lines, &profile->frames.entries[i].key);
+        writer.frame_starts[i + 1] = writer.frame_lines.count;
+    }
+    return writer;
+}
+
+void yaml_writer_free(struct yaml_writer *writer)
+{
+    function_sites_free(&writer->sites);
+    buffer_free(&writer->frame_lines);
+    free(writer->frame_starts);
+}
+
+static void put_stack(struct buffer *text, const struct yaml_writer *writer, const char *key, uint32_t stack)
 {
     if (stack == EMPTY_STACK) {
         put_key(text, "      - ", key);
@@ -93,13 +113,16 @@ static void put_stack(struct buffer *text, const struct heap_profile *profile, c
     buffer_put_text(text, "      - ");
     buffer_put_text(text, key);
     buffer_put_text(text, ":\n");
-    for (; stack != EMPTY_STACK; stack = stack_link(profile, stack).callers)
-        put_frame(text, &profile->frames.entries[stack_link(profile, stack).leaf].key);
+    for (; stack != EMPTY_STACK; stack = stack_link(writer->profile, stack).callers) {
+        const size_t *start = &writer->frame_starts[stack_link(writer->profile, stack).leaf];
+        buffer_put(text, writer->frame_lines.items + start[0], start[1] - start[0]);
+    }
 }
 
-void heap_yaml_put_record(const struct heap_profile *profile, const struct function_sites *sites, uint32_t function,
-                          uint32_t schema, struct buffer *text)
+void heap_yaml_put_record(const struct yaml_writer *writer, uint32_t function, struct buffer *text)
 {
+    const struct heap_profile *profile = writer->profile;
+    const struct function_sites *sites = &writer->sites;
     put_key(text, "  - ", "GUID");
     put_guid(text, profile->functions.entries[function].key);
     buffer_put_u8(text, '\n');
@@ -108,9 +131,9 @@ void heap_yaml_put_record(const struct heap_profile *profile, const struct funct
         buffer_put_text(text, "    AllocSites:\n");
     for (uint32_t i = starts[0]; i < starts[1]; i++) {
         const struct allocation_site *site = &profile->allocations.items[sites->allocations.sites[i]];
-        put_stack(text, profile, "Callstack", site->stack);
-        buffer_put_text(text, schema ? "        MemInfoBlock:\n" : "        MemInfoBlock:    {}\n");
-        FOR_EACH_FIELD (id, schema)
+        put_stack(text, writer, "Callstack", site->stack);
+        buffer_put_text(text, writer->schema ? "        MemInfoBlock:\n" : "        MemInfoBlock:    {}\n");
+        FOR_EACH_FIELD (id, writer->schema)
             put_number_line(text, "          ", block_fields[id].name, block_get(&site->block, id));
     }
     starts = &sites->calls.starts[function];
@@ -118,7 +141,7 @@ void heap_yaml_put_record(const struct heap_profile *profile, const struct funct
         buffer_put_text(text, "    CallSites:\n");
     for (uint32_t i = starts[0]; i < starts[1]; i++) {
         const struct call_site *site = &profile->calls.items[sites->calls.sites[i]];
-        put_stack(text, profile, "Frames", site->stack);
+        put_stack(text, writer, "Frames", site->stack);
         put_flow_list(text, "        ", "CalleeGuids", site->callees.items, site->callees.count, put_guid);
     }
 }

@@ -21,8 +21,8 @@ static shard_vector plan_shards(const struct function_sites *sites, size_t funct
 
 static void print_records(const struct heap_profile *profile, uint32_t schema, int threads, struct sink *sink)
 {
-    struct function_sites sites = function_sites_find(profile);
-    shard_vector shards = plan_shards(&sites, profile->functions.count);
+    struct yaml_writer writer = yaml_writer_create(profile, schema);
+    shard_vector shards = plan_shards(&writer.sites, profile->functions.count);
 #pragma omp parallel num_threads(threads) if (shards.count > 1)
     {
         struct buffer text = {0};
@@ -30,14 +30,14 @@ static void print_records(const struct heap_profile *profile, uint32_t schema, i
         for (size_t i = 0; i < shards.count; i++) {
             text.count = 0;
             for (size_t function = shards.items[i].begin; function < shards.items[i].end; function++)
-                heap_yaml_put_record(profile, &sites, (uint32_t)function, schema, &text);
+                heap_yaml_put_record(&writer, (uint32_t)function, &text);
 #pragma omp ordered
             sink_put(sink, buffer_bytes(&text));
         }
         buffer_free(&text);
     }
     vector_free(&shards);
-    function_sites_free(&sites);
+    yaml_writer_free(&writer);
 }
 
 void heap_profile_print(const struct heap_profile *profile, uint32_t schema, int threads, struct sink *sink)

@@ -4,11 +4,20 @@ import re
 import struct
 
 import pytest
-from support import PROGRAMS, build, profdata, profmill, run
-from support.heap import (PROFILING, dump_of, llvm_show, parse_model, profiled_program, to_yaml,
-                          random_model, with_histograms)
+from support import PROGRAMS, build, profdata, profmill, run, source_file
+from support.heap import (BLOCK_SIZE, PROFILING, dump_of, llvm_show, parse_model, profiled_program,
+                          random_model, to_yaml, with_histograms)
 
 MILLISECONDS_OF_LIFE = "1100"
+PATHS = """#include <stdlib.h>
+void walk(int path) {
+    if (!path) { void *volatile block = malloc(8); free(block); }
+    else if (path % 3 == 0) walk(path / 3);
+    else if (path % 3 == 1) walk(path / 3);
+    else walk(path / 3);
+}
+int main(void) { for (int path = 0; path < 1500; path++) walk(path); }
+"""
 
 
 def converted(program, *arguments, **options):
@@ -44,6 +53,26 @@ def test_versions_and_histograms(tmp_path, version, cells):
     expected = parse_model(converted(program, dump_of(program)).stdout)
     assert parse_model(llvm_show(tmp_path / "theirs")) == expected
     assert parse_model(converted(program, tmp_path / "dump").stdout) == expected
+
+
+def test_blocks_find_their_stacks_in_any_order(tmp_path):
+    program = profiled_program()
+    dump = bytearray(dump_of(program).read_bytes())
+    first = struct.unpack_from("<Q", dump, 32)[0] + 8
+    second, third = first + 8 + BLOCK_SIZE, first + 2 * (8 + BLOCK_SIZE)
+    dump[first:third] = dump[second:third] + dump[first:second]
+    (tmp_path / "dump").write_bytes(dump)
+    assert parse_model(converted(program, tmp_path / "dump").stdout) == parse_model(
+        converted(program, dump_of(program)).stdout)
+
+
+def test_thousands_of_stacks_give_llvms_profile_on_any_threads(tmp_path):
+    program = build(source_file("paths.c", PATHS), "-fmemory-profile", "-O0")
+    arguments = [dump_of(program), "--profiled-binary", program]
+    profdata("merge", *arguments, "-o", tmp_path / "theirs")
+    text, = {profmill("show", *arguments, f"--threads={threads}").stdout for threads in (1, 3)}
+    assert "Total contexts: 1500\n" in text
+    assert parse_model(text) == parse_model(llvm_show(tmp_path / "theirs"))
 
 
 def test_runs_add_up_in_any_form(tmp_path):

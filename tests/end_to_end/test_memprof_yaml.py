@@ -95,6 +95,7 @@ def test_a_profile_without_records_is_refused(tmp_path, text):
     ("GUID: foo", f"GUID: {2**64}", "line 3, column 11: 18446744073709551616 is out of range"),
     ("GUID: foo", "GUID: 6.7e+18", "line 3, column 11: GUID must be a whole number"),
     ("GUID: foo", "GUID:", "line 3, column 10: GUID must be a whole number"),
+    ("GUID: foo", "GUID: \xa00x1", "line 3, column 11: the value of GUID has a no-break space"),
     ("true", "maybe", "line 6, column 79: IsInlineFrame must be true or false"),
     ("Column: 2, ", "", "line 6, column 13: a frame lacks the key Column"),
     ("TotalSize", "AllocCount", "line 8, column 40: a MemInfoBlock has the key AllocCount twice"),
