@@ -18,6 +18,27 @@ static uint64_t load_of(struct job job)
     return saturating_add(job.size, 1);
 }
 
+// Sizes within a quarter of each other mostly have one class.
+static uint64_t size_class(struct job job)
+{
+    uint64_t highest_bit = UINT64_C(1) << 63 >> __builtin_clzll(load_of(job));
+    return load_of(job) & (highest_bit | highest_bit >> 1 | highest_bit >> 2);
+}
+
+static bool runs_earlier(const struct job *left, const struct job *right)
+{
+    uint64_t left_class = size_class(*left);
+    uint64_t right_class = size_class(*right);
+    return left_class != right_class ? left_class > right_class : mix_bits(left->index) < mix_bits(right->index);
+}
+
+DEFINE_SORT(sort_for_running, struct job, runs_earlier)
+
+void jobs_order(job_list *jobs)
+{
+    sort_for_running(jobs->items, jobs->count);
+}
+
 uint64_t jobs_total_size(const job_list *jobs)
 {
     uint64_t total = 0;
@@ -40,7 +61,7 @@ void jobs_run(job_list *jobs, int threads, void (*work)(void *context, size_t in
         work(context, jobs->items[0].index, threads);
     if (jobs->count <= 1)
         return;
-    sort_largest_first(jobs->items, jobs->count);
+    jobs_order(jobs);
     double total_load = load_from(jobs, 0);
     // Jobs of one size, as a fleet's traces are, end together. Those of the last round then share the idle threads.
     size_t last_round = jobs->count - jobs->count % (size_t)threads;

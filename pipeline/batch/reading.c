@@ -137,10 +137,12 @@ static job_list reuse_inputs(struct reading *reading)
     if (!reading->state)
         return jobs;
     progress_start(&reading->progress, "reusing", jobs_total_size(&jobs), true);
+    jobs_order(&jobs);
     bool *is_reused = allocate(bool, jobs.count);
 #pragma omp parallel for schedule(dynamic) num_threads(reading->batch->run->threads)
     for (size_t i = 0; i < jobs.count; i++) {
-        is_reused[i] = reuse_input(reading, i, input_stamp_of(inputs->items[i].path));
+        size_t input = jobs.items[i].index;
+        is_reused[i] = reuse_input(reading, input, input_stamp_of(inputs->items[input].path));
         reading->progress.done += jobs.items[i].size;
         if (!reading->show_share)
             progress_tick(&reading->progress);
