@@ -198,7 +198,8 @@ def crowd(session: Session) -> list[Table]:
                            "traces_per_second": round(traces / ours.seconds)})
         return ours.megabytes
 
-    least, *_, most = (add("`batch`", day_count) for day_count in (1, 2, CROWD_DAYS))
+    # The sums have their final size only once the recordings have begun to repeat.
+    _, least, most = (add("`batch`", day_count) for day_count in (1, 2, CROWD_DAYS))
     session.check(most < 1.2 * least, f"memory grows from {least:.0f} MB to {most:.0f} MB")
     state = session.scratch / "crowd-state"
     add("`batch --state`, first run", CROWD_DAYS, "--state", state, runs=1)
