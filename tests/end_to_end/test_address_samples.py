@@ -37,10 +37,11 @@ def test_each_function_gets_the_samples_that_perf_gives_it(program, options):
     assert totals == expected
 
 
-def test_without_the_option_the_error_names_it(program, tmp_path):
-    result = profmill("generate", "--binary", program, "-o", tmp_path / "out", recording(program),
-                      status=1)
-    assert "--use-lbr=false" in result.stderr
+@pytest.mark.parametrize("options", [[], ["-g"], ["-z"]], ids=str)
+def test_without_the_option_the_error_names_it(program, options, tmp_path):
+    result = profmill("generate", "--binary", program, "-o", tmp_path / "out",
+                      recording(program, *options), status=1)
+    assert "--use-lbr=false" in result.stderr and "perf record -b" in result.stderr
 
 
 def test_clang_applies_the_profile(program, tmp_path):
