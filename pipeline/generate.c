@@ -74,6 +74,8 @@ static bool generate_from_samples(struct run *run, const struct generate_request
         done = done && make_profile(run, program, &counted, &use, &request->making, profile, &quality) &&
                write_profile(run, request, profile, &quality) &&
                report_counting(run, &request->counting, &counted, &use, quality_json(&quality));
+    if (done && !request->skip_symbolization)
+        print_coverage(&quality, program_facts(program));
     counted_free(&counted);
     return done;
 }

@@ -97,6 +97,14 @@ bool remake_profile(struct run *run, struct program *program, const struct makin
     return done;
 }
 
+void print_coverage(const struct profile_quality *quality, const struct program_facts *facts)
+{
+    double percent_lost = (1 - quality->line_coverage) * 100;
+    if (percent_lost >= 1)
+        print_note("%.1f%% of the sampled code has no %s, and is not in the profile", percent_lost,
+                   facts->uses_probes ? "probes" : "debug info");
+}
+
 json_t *quality_json(const struct profile_quality *quality)
 {
     return json_pack("{sf sf}", "density", quality->density.value, "line_coverage", quality->line_coverage);

@@ -35,5 +35,7 @@ bool make_profile(struct run *run, struct program *program, struct counted *coun
 bool remake_profile(struct run *run, struct program *program, const struct making_options *options,
                     struct profile *profile, struct profile_quality *quality);
 
+// Ends the account with the share of the code that the profile lacks, unless that is next to none.
+void print_coverage(const struct profile_quality *quality, const struct program_facts *facts);
 // {"density", "line_coverage"}
 json_t *quality_json(const struct profile_quality *quality);

@@ -29,6 +29,16 @@ static bool check_within_file(const struct elf_file *file, uint64_t offset, uint
                 file->image.size, what);
 }
 
+// Distributions ship kernel modules in these forms.
+static const char *compressor_of(struct bytes image)
+{
+    static const char *const magics[][2] = {{"\3757zXZ", "xz"}, {"\x28\xb5\x2f\xfd", "zstd"}, {"\x1f\x8b", "gzip"}};
+    for (size_t i = 0; i < COUNT_OF(magics); i++)
+        if (image.size >= strlen(magics[i][0]) && memcmp(image.data, magics[i][0], strlen(magics[i][0])) == 0)
+            return magics[i][1];
+    return NULL;
+}
+
 static bool check_identification(const struct elf_file *file, struct error *error)
 {
     struct bytes image = file->image;
@@ -36,6 +46,9 @@ static bool check_identification(const struct elf_file *file, struct error *erro
         return fail(error, "%s: the file is empty", file->path);
     if (image.size >= 2 && memcmp(image.data, "MZ", 2) == 0)
         return fail(error, "%s: not an ELF file; COFF and PE binaries are not supported", file->path);
+    const char *compressor = compressor_of(image);
+    if (compressor)
+        return fail(error, "%s: compressed with %s, not an ELF file; decompress it first", file->path, compressor);
     if (image.size < SELFMAG || memcmp(image.data, ELFMAG, SELFMAG) != 0)
         return fail(error, "%s: not an ELF file", file->path);
     if (!check_within_file(file, 0, sizeof(Elf64_Ehdr), "the ELF header", error))

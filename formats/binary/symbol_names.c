@@ -69,3 +69,11 @@ bool names_split_part(const char *name)
             return true;
     return false;
 }
+
+bool names_main(const char *name)
+{
+    size_t length = profile_name_length(name);
+    if (strncmp(name, "_R", 2) == 0)
+        return without_suffix(name, length, "4main") != length;
+    return strcmp(name, "main") == 0 || (strncmp(name, "_ZN", 3) == 0 && strstr(name, "4main17h"));
+}

@@ -13,3 +13,5 @@ size_t probe_owner_name_length(const char *name);
 
 // Whether the symbol stands for blocks that were moved out of a function, and so is jumped to, never called.
 bool names_split_part(const char *name);
+// C's `main`, or Rust's in either mangling; the first only calls the second, and never has debug info.
+bool names_main(const char *name);

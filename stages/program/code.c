@@ -82,9 +82,12 @@ bool code_pieces_find(struct program *program, struct error *error)
     return is_read;
 }
 
+// Where the CPU may lack the instruction, the compiler's built-in is a call.
 static inline uint32_t count_bits(uint32_t bits)
 {
-    return (uint32_t)__builtin_popcount(bits);
+    bits -= (bits >> 1) & 0x55555555;
+    bits = (bits & 0x33333333) + ((bits >> 2) & 0x33333333);
+    return (((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101) >> 24;
 }
 
 static const struct decoded_piece *index_instructions(const struct code_piece *piece, struct instruction_run run,

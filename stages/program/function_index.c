@@ -209,6 +209,20 @@ const struct function *const *program_all_functions(struct program *program, siz
     return program->index.all;
 }
 
+bool program_main_is_undescribed(struct program *program)
+{
+    bool has_main = false;
+    for (size_t i = 0; i < program->symbols.sorted.count; i++) {
+        const struct symbol *symbol = &program->symbols.sorted.items[i];
+        if (!names_main(symbol->name))
+            continue;
+        if (function_range_at(program, symbol->address))
+            return false;
+        has_main = true;
+    }
+    return has_main;
+}
+
 static bool is_return(const struct instruction *instruction)
 {
     return instruction && instruction->kind == INSTRUCTION_RETURN;

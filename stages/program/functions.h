@@ -67,3 +67,5 @@ void program_prepare(struct program *program, const uint64_t *addresses, size_t 
 // For a sampled address without a function or position: the compiler setting whose absence explains it, as the end
 // of an error message, or null if the code simply has no debug info.
 const char *program_missing_debug_setting(struct program *program, uint64_t address);
+// Whether the program has a main function, and no debug info for it.
+bool program_main_is_undescribed(struct program *program);

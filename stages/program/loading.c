@@ -251,6 +251,8 @@ void program_finish_loading(struct program *program)
 
 const char *program_missing_debug_setting(struct program *program, uint64_t address)
 {
+    if (program->facts.uses_probes && program->uses_bare_symbols) // These need no debug info.
+        return NULL;
     if (!program->sources[SOURCE_MAIN].elf)
         return "compile with -g";
     shared_work_join(&program->loading);

@@ -6,6 +6,7 @@ enum { PERCENT = 100 };
 
 // Past this share of the executed code, a compiler flag that hid it fails the run.
 static const double MOST_HIDDEN = 0.1;
+static const double LEAST_DESCRIBED = 0.5;
 
 void sampled_code_free(struct sampled_code *code)
 {
@@ -124,6 +125,10 @@ static bool measure_coverage(const struct symbolize_job *job, double *coverage, 
         return fail(error, "%s: none of the sampled code has %s", path,
                     job->probes ? "pseudo probes; compile it with -fpseudo-probe-for-profiling"
                                 : "debug info; compile it with -g");
+    // A static library may well be the hottest code, but then the program's own has debug info.
+    if (*coverage < LEAST_DESCRIBED && !job->probes && program_main_is_undescribed(job->program))
+        return fail(error, "%s: main and %.0f%% of the sampled code have no debug info; compile with -g", path,
+                    (1 - *coverage) * PERCENT);
     return true;
 }
 

@@ -1,10 +1,11 @@
 """One program under many compilers, linkers and kinds of debug info, against llvm-profgen."""
+import re
 import shutil
 
 import pytest
 
 from support import (AARCH64, LINES, PROBES, assert_same_text, build, cached, generate, oracle,
-                     profmill, record, run, source_file, total_samples)
+                     profgen, profmill, record, run, source_file, total_samples)
 from support.binaries import split_probe_program
 
 SAMPLES = 500
@@ -65,6 +66,26 @@ def test_contexts(flags, tmp_path):
 def test_probes_of_split_functions(stacks, tmp_path):
     trace = record(split_probe_program(), stacks=stacks, samples=SAMPLES)
     assert_equals_the_oracle(trace, tmp_path)
+
+
+def test_segments_out_of_address_order(tmp_path):
+    """llvm-profgen misreads these, so it gets the same code with its headers in order."""
+    def link(*sections):
+        script = source_file("order.lds", f"SECTIONS {{ {' '.join(sections)} }} INSERT AFTER .bss;")
+        return build("calls.c", *LINES, "-ffunction-sections", "-no-pie", "-T", script)
+
+    low = ".low 0x2000000 : AT(0x2000000) { *(.text.interpret) }"
+    high = ".high 0x3000000 : AT(0x3000000) { *(.text.leaf .text.serve) }"
+    trace = record(link(high, low), stacks=True, samples=SAMPLES)
+    sections = run("readelf", "--sections", trace.program).stdout
+    assert sections.index(".high") < sections.index(".low")
+    # It also takes all mappings for one, and needs none at fixed addresses.
+    bare = re.sub(r"^PERF_RECORD.*\n", "", trace.script.read_text(), flags=re.M)
+    (tmp_path / "script").write_text(bare)
+    expected = profgen(link(low, high), "--perfscript", tmp_path / "script", "--format=text").text
+    assert "interpret" in expected and "serve" in expected
+    for source in [trace.data, trace.script]:
+        assert_same_text(generate(trace.program, source), expected)
 
 
 def test_split_exception_handlers(tmp_path):

@@ -1,11 +1,13 @@
 """Finding a binary's debug info, and refusing a binary that can give no right profile."""
+import gzip
+import lzma
 import re
 import shutil
 
 import pytest
 
-from support import (AARCH64, LINES, PROBES, assert_same_text, build, generate, oracle, record,
-                     run, source_file, total_samples)
+from support import (AARCH64, LINES, PROBES, assert_same_text, build, generate, oracle, profmill,
+                     record, run, source_file, total_samples)
 from support.binaries import build_id, refusal
 
 
@@ -137,12 +139,34 @@ def test_a_missing_flag_is_named(flags, advice):
 
 
 LIGHT_WORK = "unsigned long light(unsigned long value) { return value * 3; }"
+HEAVY_WORK = """
+    unsigned long light(unsigned long);
+    int main(void) {
+        for (volatile unsigned long sum = 0;; sum = light(sum))
+            for (volatile int i = 0; i < 5; i++)
+                sum += i;
+    }
+"""
 
 
-def test_a_missing_flag_is_named_though_other_units_have_it():
+@pytest.mark.parametrize("flag, advice", [
+    ("-gline-tables-only", "add -fdebug-info-for-profiling"),
+    ("-g0", "have no debug info; compile with -g"),
+])
+def test_a_missing_flag_is_named_though_other_units_have_it(flag, advice):
     described = build(source_file("light.c", LIGHT_WORK), *LINES, "-c", name="light.o")
-    trace = record(build(["calls.c", described], "-gline-tables-only"), samples=500)
-    assert "add -fdebug-info-for-profiling" in refusal(trace.program, trace.data)
+    trace = record(build([source_file("main.c", HEAVY_WORK), described], flag), samples=200)
+    assert advice in refusal(trace.program, trace.data)
+
+
+@pytest.mark.parametrize("flags", [LINES, (*PROBES, "-g0")], ids=["lines", "probes"])
+def test_a_library_without_debug_info_may_be_the_hottest_code(flags):
+    heavy = build(source_file("heavy.c", HEAVY_WORK), "-g0", "-Dmain=work", "-c", name="heavy.o")
+    main = source_file("main.c", f"{LIGHT_WORK} int work(void); int main() {{ return work(); }}")
+    trace = record(build([main, heavy], *flags), samples=200)
+    result = profmill("generate", "--binary", trace.program, "--format=text", "-o", "-", trace.data)
+    assert_same_text(result.stdout, oracle(trace).text)
+    assert re.search(r"\n9\d\.\d% of the sampled code has no (debug info|probes)", result.stderr)
 
 
 @pytest.mark.parametrize("source, flags", [
@@ -182,6 +206,8 @@ def test_an_object_file_as_the_binary(trace):
     (lambda image: b"", "the file is empty"),
     (lambda image: b"#!/bin/sh\n", "not an ELF file"),
     (lambda image: b"MZ" + image[2:], "COFF and PE binaries are not supported"),
+    (lzma.compress, "compressed with xz"),
+    (gzip.compress, "compressed with gzip"),
     (lambda image: image[:40], "truncated"),
     (lambda image: image[:len(image) // 2], "truncated"),
     (lambda image: image[:4] + b"\1" + image[5:], "a 32-bit ELF file"),

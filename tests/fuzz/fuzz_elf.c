@@ -16,6 +16,7 @@ static void read_symbols(const struct elf_file *file)
         assert(source_name_length(name) <= strlen(name));
         assert(probe_owner_name_length(name) <= strlen(name));
         names_split_part(name);
+        names_main(name);
     }
     vector_free(&symbols.sorted);
 }

@@ -3,10 +3,12 @@ from collections.abc import Callable
 
 from ..session import Session
 from ..tables import Table
-from . import closed_loop, commands, conversion, inputs, memprof, nightly, pages, profiles
+from . import (closed_loop, commands, conversion, inputs, memprof, nightly, pages, profiles,
+               start_up)
 
 CASES: dict[str, Callable[[Session], list[Table]]] = {
     "generate": conversion.reference,
+    "start-up": start_up.debug_forms,
     "inputs": inputs.forms,
     "growth": inputs.growth,
     "profiles": profiles.merge_and_convert,
