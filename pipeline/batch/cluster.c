@@ -154,6 +154,7 @@ static bool generate_share(struct batch *batch, struct buffer *answer)
 {
     struct run *run = batch->run;
     struct count_options options = count_options_of(&batch->request->counting, run->threads);
+    options.split.has_pid = false; // The counting tasks have applied it.
     struct gathered gathered;
     if (!count_gather(batch->inputs.items, batch->inputs.count, batch->catalog.wanted, &options,
                       &(struct count_observer){ignore_tick, ignore_trace, NULL}, &gathered, &run->error))

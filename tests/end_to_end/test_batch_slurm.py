@@ -94,7 +94,7 @@ def test_a_killed_task_is_done_again_and_the_result_is_the_local_one(cluster, fl
 def test_relative_paths_and_a_failed_gate(cluster, fleet):
     result = subprocess.run(
         [PROFMILL, "batch", "--binaries=binaries", "-o", "output", "--slurm=50", "--format=text",
-         "--min-density=1e9", "--", "traces/flat-1.data"], cwd=fleet.root, text=True,
+         "--pid=4242", "--min-density=1e9", "--", "traces/flat-1.data"], cwd=fleet.root, text=True,
         env={**os.environ, **cluster.environment}, stderr=subprocess.PIPE, timeout=120)
     assert result.returncode == 3, result.stderr
     assert [binary["status"] for binary in fleet.report()["binaries"]] == ["rejected"]
