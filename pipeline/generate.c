@@ -131,6 +131,8 @@ static enum exit_status execute(struct run *run, void *settings)
     request->counting.output_path = request->output_path;
     request->output.warn_of_losses = request->profile_path != NULL;
     request->binary.program.code_suffices = request->skip_symbolization || request->profile_path;
+    if (request->output.format == FORMAT_GCOV)
+        making_suit_gcc(&request->making, &request->counting.use);
     making_adjust_program(&request->making, &request->binary.program);
     struct program *program =
         output_file_check(request->output_path, &run->error) ? open_binary(run, &request->binary) : NULL;

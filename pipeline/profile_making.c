@@ -33,6 +33,12 @@ void declare_making_options(struct option_set *set, struct making_options *optio
     declare_refine_options(set, &options->refine);
 }
 
+void making_suit_gcc(struct making_options *options, struct use_options *use)
+{
+    use->ignore_stack_samples = true;
+    options->symbolize.forces_flow_sensitive = true;
+}
+
 void making_adjust_program(const struct making_options *options, struct program_options *program)
 {
     // Most addresses have no probe.

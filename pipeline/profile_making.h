@@ -19,6 +19,8 @@ struct profile_quality {
 
 // Sets the defaults too. `use` gets --ignore-stack-samples.
 void declare_making_options(struct option_set *set, struct making_options *options, struct use_options *use);
+// GCC has no contexts, and its discriminators are plain numbers in which nothing is encoded.
+void making_suit_gcc(struct making_options *options, struct use_options *use);
 // Sets what these options say about how a binary is opened.
 void making_adjust_program(const struct making_options *options, struct program_options *program);
 // Chooses which of the counts make the profile. `use` is set even if this fails.

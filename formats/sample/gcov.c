@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/sort.h"
 #include "formats/sample/binary_records.h"
 
 #define TAG_NAMES 0xaa000000U
@@ -56,24 +55,48 @@ static void put_location(struct buffer *out, struct location location)
     buffer_put_u32(out, location.line << LINE_SHIFT | location.discriminator);
 }
 
-static void put_instance(struct buffer *out, const struct record *record, const struct name_table *table)
+struct position {
+    const struct line_count *line;
+    named_count_list targets;
+};
+
+static void put_position(struct buffer *out, struct position position, const struct name_table *table)
 {
-    buffer_put_u32(out, table->indexes[record->name->id] + FIRST_NAME);
-    buffer_put_u32(out, record->lines.count);
-    buffer_put_u32(out, record->inlinees.count);
+    put_location(out, position.line->location);
+    buffer_put_u32(out, position.targets.count);
+    buffer_put_u64(out, position.line->count);
+    for (size_t i = 0; i < position.targets.count; i++) {
+        buffer_put_u32(out, INDIRECT_CALL_HISTOGRAM);
+        buffer_put_u64(out, table->indexes[position.targets.items[i].name->id] + FIRST_NAME);
+        buffer_put_u64(out, position.targets.items[i].count);
+    }
+}
+
+// GCC 12 ignores discriminators, and gives a line the last count that it reads for it. So the largest goes last.
+static void put_positions(struct buffer *out, const struct record *record, const struct name_table *table)
+{
+    struct position held = {0};
     size_t next_target = 0;
     for (size_t i = 0; i < record->lines.count; i++) {
         const struct line_count *line = &record->lines.items[i];
-        named_count_list targets = named_counts_at(&record->targets, line->location, &next_target);
-        put_location(out, line->location);
-        buffer_put_u32(out, targets.count);
-        buffer_put_u64(out, line->count);
-        for (size_t j = 0; j < targets.count; j++) {
-            buffer_put_u32(out, INDIRECT_CALL_HISTOGRAM);
-            buffer_put_u64(out, table->indexes[targets.items[j].name->id] + FIRST_NAME);
-            buffer_put_u64(out, targets.items[j].count);
-        }
+        struct position position = {line, named_counts_at(&record->targets, line->location, &next_target)};
+        bool keeps_held =
+            held.line && held.line->location.line == line->location.line && held.line->count > line->count;
+        if (held.line)
+            put_position(out, keeps_held ? position : held, table);
+        held = keeps_held ? held : position;
     }
+    if (held.line)
+        put_position(out, held, table);
+}
+
+static void put_instance(struct buffer *out, const struct record *record, const struct name_table *table)
+{
+    record_prefetch_parts(record);
+    buffer_put_u32(out, table->indexes[record->name->id] + FIRST_NAME);
+    buffer_put_u32(out, record->lines.count);
+    buffer_put_u32(out, record->inlinees.count);
+    put_positions(out, record, table);
     for (size_t i = 0; i < record->inlinees.count; i++) {
         put_location(out, record->inlinees.items[i].location);
         put_instance(out, record->inlinees.items[i].record, table);
@@ -86,49 +109,19 @@ void gcov_put_function(struct buffer *out, const struct record *record, const st
     put_instance(out, record, table);
 }
 
-typedef VECTOR(uint64_t) count_vector;
-
-static bool is_larger(const uint64_t *left, const uint64_t *right)
-{
-    return *left > *right;
-}
-
-DEFINE_SORT(sort_counts, uint64_t, is_larger)
-
-static uint64_t gather_counts(count_vector *counts, const struct record *record)
-{
-    uint64_t total = 0;
-    for (size_t i = 0; i < record->lines.count; i++) {
-        if (record->lines.items[i].count)
-            vector_push(counts, record->lines.items[i].count);
-        add_count(&total, record->lines.items[i].count);
-    }
-    for (size_t i = 0; i < record->inlinees.count; i++)
-        add_count(&total, gather_counts(counts, record->inlinees.items[i].record));
-    return total;
-}
-
 // The working set gives, for each 128th of the total, how many of the largest counts reach it and the least of them.
 // GCC before version 9 takes its threshold for "hot" from there.
-void gcov_put_tail(struct buffer *out, const struct listing *listing)
+void gcov_put_tail(struct buffer *out, const struct profile *profile, int threads)
 {
-    count_vector counts = {0};
-    uint64_t total = 0;
-    for (size_t i = 0; i < listing->hottest.count; i++)
-        add_count(&total, gather_counts(&counts, listing_hottest(listing, i)->record));
-    sort_counts(counts.items, counts.count);
-
+    struct distribution counts = distribution_compute(profile, false, threads);
     uint32_t header[] = {TAG_MODULES, 0, 0, TAG_WORKING_SET, WORKING_SET_SIZE * WORKING_SET_ENTRY_WORDS};
     buffer_put(out, header, sizeof header);
-    uint64_t sum = 0;
-    uint32_t taken = 0;
-    for (uint64_t step = 1; step <= WORKING_SET_SIZE; step++) {
-        while (taken < counts.count && sum < (__uint128_t)total * step / WORKING_SET_SIZE)
-            add_count(&sum, counts.items[taken++]);
-        buffer_put_u32(out, taken);
-        buffer_put_u64(out, taken ? counts.items[taken - 1] : 0);
+    for (uint32_t step = 1; step <= WORKING_SET_SIZE; step++) {
+        struct summary_entry entry = distribution_reach(&counts, step, WORKING_SET_SIZE);
+        buffer_put_u32(out, (uint32_t)entry.count_number);
+        buffer_put_u64(out, entry.min_count);
     }
-    vector_free(&counts);
+    distribution_free(&counts);
 }
 
 static void take_names(struct record_reader *reader, uint32_t version, struct name_pool *pool, name_vector *names)

@@ -19,7 +19,7 @@ bool gcov_version_is_known(uint64_t version);
 void gcov_put_head(struct buffer *out, uint32_t version, const struct name_table *table, size_t function_count,
                    size_t function_bytes);
 void gcov_put_function(struct buffer *out, const struct record *record, const struct name_table *table);
-void gcov_put_tail(struct buffer *out, const struct listing *listing);
+void gcov_put_tail(struct buffer *out, const struct profile *profile, int threads);
 
 // The format has no totals, so each becomes the sum of its counts.
 bool gcov_read(struct bytes file, struct profile *profile, struct record_sum *sum, struct error *error);

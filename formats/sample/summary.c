@@ -30,10 +30,6 @@ struct merged_contexts {
     MAP(struct place, uint64_t) lines;
 };
 
-struct frequency {
-    uint64_t count, number;
-};
-
 static bool is_larger(const struct frequency *left, const struct frequency *right)
 {
     return left->count > right->count;
@@ -161,41 +157,48 @@ static void take_census(struct census *census, const struct profile *profile, bo
     }
 }
 
-static void fill_entries(struct summary *summary, const struct frequency *frequencies, size_t count)
+struct distribution distribution_compute(const struct profile *profile, bool merge_contexts, int threads)
 {
-    struct summary_entry entry = {0};
-    uint64_t sum = 0;
-    size_t taken = 0;
-    for (size_t i = 0; i < SUMMARY_CUTOFF_COUNT; i++) {
-        entry.cutoff = cutoffs[i];
-        uint64_t wanted = (uint64_t)((__uint128_t)summary->total * entry.cutoff / SUMMARY_SCALE);
-        for (; sum < wanted && taken < count; taken++) {
-            entry.min_count = frequencies[taken].count;
-            entry.count_number += frequencies[taken].number;
-            add_count(&sum, saturating_multiply(frequencies[taken].count, frequencies[taken].number));
-        }
-        summary->entries[i] = entry;
+    struct census census = {0};
+    take_census(&census, profile, merge_contexts && profile->traits.has_contexts, threads);
+    struct distribution counts = {.summary = {.max_head = census.max_head, .function_number = census.function_number}};
+    for (size_t i = 0; i < census.frequencies.count; i++) {
+        struct frequency frequency = {census.frequencies.entries[i].key, census.frequencies.entries[i].value};
+        vector_push(&counts.frequencies, frequency);
+        add_count(&counts.summary.total, saturating_multiply(frequency.count, frequency.number));
+        counts.summary.max_count = MAX(counts.summary.max_count, frequency.count);
+        counts.summary.count_number += frequency.number;
     }
+    sort_frequencies(counts.frequencies.items, counts.frequencies.count);
+    map_free(&census.frequencies);
+    return counts;
+}
+
+struct summary_entry distribution_reach(struct distribution *counts, uint32_t cutoff, uint32_t scale)
+{
+    uint64_t wanted = (uint64_t)((__uint128_t)counts->summary.total * cutoff / scale);
+    counts->reached.cutoff = cutoff;
+    for (; counts->sum < wanted && counts->taken < counts->frequencies.count; counts->taken++) {
+        struct frequency frequency = counts->frequencies.items[counts->taken];
+        counts->reached.min_count = frequency.count;
+        counts->reached.count_number += frequency.number;
+        add_count(&counts->sum, saturating_multiply(frequency.count, frequency.number));
+    }
+    return counts->reached;
+}
+
+void distribution_free(struct distribution *counts)
+{
+    vector_free(&counts->frequencies);
 }
 
 struct summary summary_compute(const struct profile *profile, bool merge_contexts, int threads)
 {
-    struct census census = {0};
-    take_census(&census, profile, merge_contexts && profile->traits.has_contexts, threads);
-
-    struct summary summary = {.max_head = census.max_head, .function_number = census.function_number};
-    struct frequency *frequencies = allocate(struct frequency, census.frequencies.count);
-    for (size_t i = 0; i < census.frequencies.count; i++) {
-        frequencies[i] = (struct frequency){census.frequencies.entries[i].key, census.frequencies.entries[i].value};
-        add_count(&summary.total, saturating_multiply(frequencies[i].count, frequencies[i].number));
-        summary.max_count = MAX(summary.max_count, frequencies[i].count);
-        summary.count_number += frequencies[i].number;
-    }
-    sort_frequencies(frequencies, census.frequencies.count);
-    fill_entries(&summary, frequencies, census.frequencies.count);
-    free(frequencies);
-    map_free(&census.frequencies);
-    return summary;
+    struct distribution counts = distribution_compute(profile, merge_contexts, threads);
+    for (size_t i = 0; i < SUMMARY_CUTOFF_COUNT; i++)
+        counts.summary.entries[i] = distribution_reach(&counts, cutoffs[i], SUMMARY_SCALE);
+    distribution_free(&counts);
+    return counts.summary;
 }
 
 uint64_t summary_count_at(const struct summary *summary, uint64_t cutoff)

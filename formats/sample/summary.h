@@ -21,3 +21,21 @@ struct summary summary_compute(const struct profile *profile, bool merge_context
 
 // The `min_count` of the first entry that reaches `cutoff`, or of the last.
 uint64_t summary_count_at(const struct summary *summary, uint64_t cutoff);
+
+struct frequency {
+    uint64_t count, number;
+};
+
+// A profile's counts, and a walk through them from the largest down.
+struct distribution {
+    struct summary summary; // Without its entries.
+    VECTOR(struct frequency) frequencies;
+    size_t taken;
+    uint64_t sum;
+    struct summary_entry reached;
+};
+
+struct distribution distribution_compute(const struct profile *profile, bool merge_contexts, int threads);
+// Walks on until the counts make up `cutoff / scale` of the total, so ask in rising order.
+struct summary_entry distribution_reach(struct distribution *counts, uint32_t cutoff, uint32_t scale);
+void distribution_free(struct distribution *counts);

@@ -161,6 +161,8 @@ static void batch_free(struct batch *batch)
 static enum exit_status execute(struct run *run, void *settings)
 {
     struct batch_request *request = settings;
+    if (request->output.format == FORMAT_GCOV)
+        making_suit_gcc(&request->making, &request->counting.use);
     if (!check_usage(request, &run->error))
         return STATUS_USAGE;
     vector_append(&request->debug_directories, request->binary_paths.items, request->binary_paths.count);

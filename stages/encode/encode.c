@@ -25,7 +25,7 @@ static void encode_gcov(const struct encoder *encoder, struct sink *sink)
     encode_records(encoder, SELECT_ALL, &file, NULL, NULL);
     gcov_put_head(&file.items[0], encoder->encoding->gcov_version, &encoder->table, encoder->listing->hottest.count,
                   pieces_size(&file));
-    gcov_put_tail(pieces_add(&file), encoder->listing);
+    gcov_put_tail(pieces_add(&file), encoder->listing->profile, encoder->threads);
     pieces_drain(&file, sink);
 }
 

@@ -3,7 +3,7 @@ import re
 import struct
 
 import pytest
-from support import PROGRAMS, build, parse_profile, profmill, record, run
+from support import PROGRAMS, build, parse_profile, profmill, record, run, source_file
 from support.extbinary import llvm_text, merge_error, merged, merged_text, saved
 from support.random_profiles import write_profile
 
@@ -41,6 +41,32 @@ def test_gcc_applies_the_counts_of_a_trace(tmp_path):
         assert functions[name].head > 100 and str(functions[name].head) in entry_counts
     indirect_call = max(functions["serve"].targets.values(), key=len).values()
     assert f"hist->count {max(indirect_call)} hist->all {sum(indirect_call)}" in dump
+
+
+def test_gcc_gets_the_largest_count_of_a_line(tmp_path):
+    text = b"f:1:900\n 1: 900\n 2: 3\n 2.1: 700\n 2.2: 5\n"
+    profile = saved(tmp_path / "profile", merged("-", "--gcc", input=text))
+    source = saved(tmp_path / "f.c", "void g(void); void f(int x) {\n  if (x)\n    g();\n}\n")
+    run("gcc", "-O2", "-g", f"-fauto-profile={profile}", "-c", source, "-o", tmp_path / "f.o",
+        f"-fdump-ipa-afdo-blocks-details={tmp_path / 'dump'}")
+    counts = re.findall(r"basic block \d+, loop depth 0, count (\d+)",
+                        (tmp_path / "dump").read_text())
+    assert counts == ["900", "700", "900"]
+
+
+def test_gccs_discriminators_stay_whole_and_call_chains_are_ignored(tmp_path):
+    # Read as Clang's, the later discriminators of this line would say that it was unrolled.
+    calls = "".join(f" if (i & {1 << bit}) sink += i;" for bit in range(16))
+    code = ("volatile int sink;\nint main(void) {\n  for (int i = 0; i < 300000; i++) {\n"
+            f"   {calls}\n  }}\n}}\n")
+    trace = record(build(source_file("line.c", code), "-O0", compiler="gcc"), stacks=True)
+    profile = tmp_path / "line.afdo"
+    profmill("generate", "--binary", trace.program, "--format=gcc", "-o", profile, trace.data)
+    body = parse_profile(merged_text(profile))["main"].body
+    table = run("readelf", "--debug-dump=rawline", trace.program).stdout
+    written = {place[2:] for place in body if place.startswith("2.")}
+    assert {"9", "25"} < written <= set(re.findall(r"set Discriminator to (\d+)", table))
+    assert max(body.values()) < 1.2 * body["2"]
 
 
 def counts_of(text):
