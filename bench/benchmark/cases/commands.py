@@ -2,11 +2,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..agreement import Agreement, agreement, same_bytes
+from ..agreement import Agreement, agreement
 from ..measuring import Command, run, warm
-from ..session import PROFDATA, PROFGEN, Session, Workload, side_by_side
+from ..session import PROFGEN, Session, Workload, side_by_side
 from ..tables import Row, Table
-from .profiles import compare_merge
+from .profiles import compare_listing, compare_merge
 
 FORMATS = {"text": ["--text"], "raw": ["--binary"], "ExtBinary": ["--extbinary"],
            "compressed": ["--extbinary", "--compress-all-sections"]}
@@ -55,15 +55,9 @@ def profile_jobs(session: Session, profile: Path) -> Jobs:
         row = compare_merge(session, *FORMATS[target], files[source])
         yield f"`merge`, {source} to {target}", row
 
-    ours, theirs = session.scratch / "ours.shown", session.scratch / "theirs.shown"
-    listings: dict[str, Command] = {f"show {option}": [option, profile] for option in SHOW_OPTIONS}
-    listings["overlap"] = [profile, files["text"]]
-    for job, arguments in listings.items():
-        command = job.split()[0]
-        yield f"`{job}`", side_by_side(
-            session.time_ours(session.command(command, *arguments), ours),
-            session.time_peer([PROFDATA, command, "--sample", *arguments], theirs))
-        session.check(same_bytes(ours, theirs), f"{job} differs from llvm-profdata's")
+    for option in SHOW_OPTIONS:
+        yield f"`show {option}`", compare_listing(session, "show", option, profile)
+    yield "`overlap`", compare_listing(session, "overlap", profile, files["text"])
     yield "`report`", alone(
         session, session.command("report", profile, "-o", session.scratch / "page.html"))
 
