@@ -101,6 +101,9 @@ static bool read_symbol_list(const char *path, struct profile *profile, struct e
     struct buffer text = {0};
     bool was_read = input_stream_read_all(stream, &text, error);
     input_stream_close(stream);
+    if (was_read && text.count && memchr(text.items, 0, text.count))
+        was_read =
+            fail(error, "%s: a list of symbols cannot hold zero bytes; if it is in UTF-16, save it as UTF-8", path);
     struct text_lines lines = text_lines_over(buffer_bytes(&text));
     for (struct bytes line; was_read && text_lines_next(&lines, &line);)
         vector_push(&profile->symbols, name_intern(profile->names, (const char *)line.data, line.size));
@@ -175,22 +178,23 @@ static uint64_t measure(const struct profile *profile, const void *context)
 }
 
 // Replaces the listing by one of `fitted`.
-static bool apply_size_limit(struct listing *listing, struct profile *fitted, const struct size_limit *limit,
-                             const char *path, struct warnings *warnings, struct error *error)
+static bool apply_size_limit(struct listing *listing, struct profile *fitted, uint64_t bytes,
+                             const struct writing *writing, const char *path, struct warnings *warnings,
+                             struct error *error)
 {
     struct size_limit_outcome outcome;
-    if (!size_limit_fit(listing, limit, fitted, &outcome))
-        return fail(error, "%s: not even the hottest function fits in %" PRIu64 " bytes", path, limit->bytes);
+    if (!size_limit_fit(listing, &(struct size_limit){bytes, measure, writing}, fitted, &outcome))
+        return fail(error, "%s: not even the hottest function fits in %" PRIu64 " bytes", path, bytes);
     const struct profile *whole = listing->profile;
     if (outcome.kept_records < listing->hottest.count || outcome.kept_symbols < whole->symbols.count)
         warnings_add(warnings,
                      "%s: to fit in %" PRIu64 " bytes, %zu of %zu %s and %zu of %zu listed symbols were dropped; "
                      "%.2f%% of the counts are left",
-                     path, limit->bytes, listing->hottest.count - outcome.kept_records, listing->hottest.count,
+                     path, bytes, listing->hottest.count - outcome.kept_records, listing->hottest.count,
                      whole->traits.has_contexts ? "contexts" : "functions", whole->symbols.count - outcome.kept_symbols,
                      whole->symbols.count, outcome.kept_share * PERCENT);
     listing_free(listing);
-    *listing = listing_create(fitted, ((const struct writing *)limit->context)->threads);
+    *listing = listing_create(fitted, writing->threads);
     return true;
 }
 
@@ -214,8 +218,8 @@ bool profile_write(struct profile *profile, const struct output_options *options
 
     struct listing listing = listing_create(profile, threads);
     struct profile fitted = {0};
-    struct size_limit limit = {options->size_limit, measure, &writing};
-    bool written = (!limit.bytes || apply_size_limit(&listing, &fitted, &limit, path, warnings, error)) &&
+    uint64_t limit = options->size_limit;
+    bool written = (!limit || apply_size_limit(&listing, &fitted, limit, &writing, path, warnings, error)) &&
                    (!options->shard_folder || keep_shards(&listing, &writing, options->shard_folder, error)) &&
                    write_file(&listing, &writing, path, error);
     listing_free(&listing);

@@ -43,3 +43,24 @@ def test_a_profile_of_any_format_is_refined(option, tmp_path):
     source = saved(tmp_path / "contexts", merged(contexts, option))
     assert_same_text(generate(trace.program, "--llvm-sample-profile", source), expected)
     assert "[" not in expected
+
+
+@pytest.mark.parametrize("flags", [LINES, PROBES], ids=["lines", "probes"])
+@pytest.mark.parametrize("making, refining", [
+    ((*CONTEXTS, "--csprof-merge-cold-context=false"), ()),
+    (CONTEXTS, ("--csspgo-preinliner",)),
+    (CONTEXTS, ("--csspgo-preinliner", "--gen-cs-nested-profile=false", "--trim-cold-profile")),
+    (CONTEXTS, ("--csspgo-preinliner", "--use-context-cost-for-preinliner=false")),
+    (CONTEXTS, (*CONTEXTS, "--csprof-max-cold-context-depth=2",
+                "--profile-summary-cutoff-hot=800000")),
+    ((), ()),
+    (("--ignore-stack-samples",), ("--trim-cold-profile", "--profile-summary-cold-count=5000")),
+])
+def test_refining_a_profile_equals_llvm_profgens(flags, making, refining):
+    trace = record(build("calls.c", *flags), stacks=True)
+    source = oracle(trace, *making).path
+    options = "--llvm-sample-profile", source, "--format=text", "--show-density", *refining
+    expected = profgen(trace.program, *options)
+    result = profmill("generate", "--binary", trace.program, "-o", "-", *options)
+    assert_same_text(result.stdout.split("Functions with density")[0], expected.text)
+    assert expected.stdout in result.stdout + result.stderr

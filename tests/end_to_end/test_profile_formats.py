@@ -1,5 +1,6 @@
 """Reading and writing sample profiles in every format."""
 import gzip
+import random
 import re
 import struct
 
@@ -65,6 +66,30 @@ def test_threads_change_no_byte(kind, tmp_path):
     for threads in "--threads=2", "--threads=7":
         assert merged(source, threads) == file.read_bytes()
         assert_same_text(merged_text(file, threads), expected)
+
+
+def test_counts_of_every_length(tmp_path):
+    edges = [base**power + step for base, powers in ((10, 20), (128, 10))
+             for power in range(powers) for step in (-1, 0)]
+    for counts in edges[:39], edges[39:40], edges[40:-1], edges[-1:]:  # No sum overflows.
+        text = "f:1:1\n" + "".join(f" {line}: {count}\n" for line, count in enumerate(counts))
+        file = merged(saved(tmp_path / "text", text))
+        assert file == llvm_merged(tmp_path, tmp_path / "text")
+        assert merged("-", "--text", input=file).decode() == text
+
+
+def test_names_that_share_long_prefixes_keep_llvms_order(tmp_path):
+    rng = random.Random(0)
+    names = ["x" * rng.choice((1, 6, 7, 8, 14, 1100)) + "".join(rng.choices("ab~é", k=index % 12))
+             for index in range(9000)]
+    source = saved(tmp_path / "text", "".join(f"{name}:1:0\n" for name in dict.fromkeys(names)))
+    assert merged(source, "--threads=3") == llvm_merged(tmp_path, source)
+
+
+def test_a_symbol_list_in_utf_16_is_refused(tmp_path):
+    symbols = saved(tmp_path / "symbols", "cold\n".encode("utf-16"))
+    message = merge_error("-", "--prof-sym-list", symbols, input=SMALL)
+    assert "symbols: " in message and "UTF-16" in message
 
 
 def test_a_conversion_keeps_flags_and_symbols(tmp_path):
