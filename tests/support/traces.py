@@ -36,7 +36,9 @@ def record(program, *arguments, stacks=False, samples=2000, period=1009, env=Non
         environment["QEMU_LD_PREFIX"] = "/usr/aarch64-linux-gnu"
     # The size of the environment changes which branches the loader and libc take.
     clean = ["env", "-i", "PATH=/usr/bin:/bin", *(f"{k}={v}" for k, v in environment.items())]
-    folder = cached("trace", clean + command, lambda folder: run(*clean, *command, cwd=folder))
+    # So does the list of libraries, and tests compare recordings of one run.
+    key = [*clean, *command, Path("/etc/ld.so.cache")]
+    folder = cached("trace", key, lambda folder: run(*clean, *command, cwd=folder))
     return Trace(Path(program), folder / "perf.data", folder / "perf.script")
 
 
