@@ -10,6 +10,7 @@ CASES: dict[str, Callable[[Session], list[Table]]] = {
     "generate": conversion.reference,
     "start-up": start_up.debug_forms,
     "inputs": inputs.forms,
+    "chains": inputs.chains,
     "growth": inputs.growth,
     "profiles": profiles.merge_and_convert,
     "memprof": memprof.convert,

@@ -1,5 +1,6 @@
 """One workload's samples in the forms and sizes that fleets have."""
 import os
+from collections import Counter
 from pathlib import Path
 
 from .. import perf_data
@@ -22,6 +23,12 @@ def respread(session: Session, workload: Workload, processes: int, alive: int,
     return session.prepared(f"{workload.name}-{repeats}x-in-{processes}.data", make)
 
 
+def printed(session: Session, workload: Workload, name: str, columns: str) -> Path:
+    command: Command = ["perf", "script", "-f", "-F", columns, "--show-mmap-events", "-i",
+                        workload.data]
+    return session.prepared(f"{workload.name}.{name}.script", lambda path: run(command, path))
+
+
 def forms(session: Session) -> list[Table]:
     """flat through a pipe, compressed, in perf's default columns and over 10,000 processes"""
     flat = session.workload("flat")
@@ -29,32 +36,80 @@ def forms(session: Session) -> list[Table]:
     table = Table(
         "Other forms of input",
         {"form": "flat", "input_mb": "Size", "profmill_seconds": "profmill",
-         "profmill_mb": "Memory", "bare_seconds": "Pipe or decompressor alone"},
-        "Each form gives the same bytes.")
+         "profmill_mb": "Memory", "bare_seconds": "Pipe or decompressor alone",
+         "bound_seconds": "Bound"},
+        "Each form gives the same bytes. Its bound is twice the time of the plain perf.data or "
+        "text, plus that of the pipe or decompressor.")
 
-    def add(form: str, trace: Path, bare: Command = (), through_pipe: bool = False) -> None:
+    def add(form: str, trace: Path, plain_seconds: float = 0, bare: Command = (),
+            through_pipe: bool = False) -> float:
         warm(trace)
         command = session.generate(flat.program, output, "-" if through_pipe else trace)
         ours = session.time_ours(piped(["cat", trace], command) if through_pipe else command)
         session.check(same_bytes(output, expected), f"flat as {form} gives another profile")
+        bare_seconds = session.time_ours(bare).seconds if bare else 0
         table.rows.append({"form": form, "input_mb": trace.stat().st_size / 1e6,
                            "profmill_seconds": ours.seconds, "profmill_mb": ours.megabytes,
-                           "bare_seconds": session.time_ours(bare).seconds if bare else None})
+                           "bare_seconds": bare_seconds or None,
+                           "bound_seconds": 2 * plain_seconds + bare_seconds or None})
+        return ours.seconds
 
-    def printed(name: str, command: Command) -> Path:
-        return session.prepared(name, lambda path: run(command, path))
+    def compressed(tool: str, suffix: str) -> Path:
+        return session.prepared(f"flat.data.{suffix}",
+                                lambda path: run([tool, "-c", flat.data], path))
 
     run(session.generate(flat.program, expected, flat.data))
-    add("perf.data", flat.data)
-    add("perf.data through a pipe", flat.data, piped(["cat", flat.data], ["cat"]), True)
-    for suffix, tool in ("lz4", "lz4"), ("zst", "zstd"):
-        compressed = printed(f"flat.data.{suffix}", [tool, "-c", flat.data])
-        add(f"perf.data.{suffix}", compressed, [tool, "-dc", compressed])
-    add(f"perf.data of {PROCESSES:,} processes", respread(session, flat, PROCESSES, 8, 1))
-    add("text", flat.script)
-    add("text in perf's default columns", printed(
-        "flat.columns.script",
-        ["perf", "script", "-f", "-F", "+brstack", "--show-mmap-events", "-i", flat.data]))
+    plain = add("perf.data", flat.data)
+    add("perf.data through a pipe", flat.data, plain, piped(["cat", flat.data], ["cat"]), True)
+    for tool, suffix in ("lz4", "lz4"), ("zstd", "zst"):
+        trace = compressed(tool, suffix)
+        add(f"perf.data.{suffix}", trace, plain, [tool, "-dc", trace])
+    add(f"perf.data of {PROCESSES:,} processes", respread(session, flat, PROCESSES, 8, 1), plain)
+    plain = add("text", flat.script)
+    add("text in perf's default columns", printed(session, flat, "columns", "+brstack"), plain)
+    return [table]
+
+
+def counts_by_context(unsymbolized: Path) -> Counter[tuple[str, str]]:
+    counts: Counter[tuple[str, str]] = Counter()
+    context = ""
+    with open(unsymbolized) as lines:
+        for line in lines:
+            if line.startswith("["):
+                context = line
+            elif ":" in line:
+                place, count = line.split(":")
+                counts[context, place] += int(count)
+    return counts
+
+
+def chains(session: Session) -> list[Table]:
+    """call chains from text, also as the file offsets that perf 6.1 prints"""
+    table = Table(
+        "Call chains from text",
+        {"workload": "Workload", "data_seconds": "perf.data", "text_seconds": "Text",
+         "offsets_seconds": "perf's text", "same_context": "Same context"},
+        "perf's text has no dso column. The last column is the share of its range and branch "
+        "counts that get the context that the perf.data gives.")
+    output = session.scratch / "chains.prof"
+
+    def seconds(workload: Workload, trace: Path) -> float:
+        warm(trace)
+        return session.time_ours(session.generate(workload.program, output, trace)).seconds
+
+    def counts(workload: Workload, trace: Path) -> Counter[tuple[str, str]]:
+        run(session.generate(workload.program, output, "--skip-symbolization", trace))
+        return counts_by_context(output)
+
+    for workload in map(session.workload, ("cs-probe", "cs-line", "monolith")):
+        offsets = printed(session, workload, "offsets", "ip,brstack")
+        expected = counts(workload, workload.data)
+        share = (expected & counts(workload, offsets)).total() / expected.total()
+        session.check(share >= 0.99, f"{workload.name}: only {share:.2%} get the same context")
+        table.rows.append({"workload": workload.name, "same_context": f"{share:.3%}",
+                           "data_seconds": seconds(workload, workload.data),
+                           "text_seconds": seconds(workload, workload.script),
+                           "offsets_seconds": seconds(workload, offsets)})
     return [table]
 
 
