@@ -5,6 +5,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/numbers.h"
 
@@ -83,6 +84,9 @@ static bool step_zstd(ZSTD_DCtx *context, struct step *step, struct error *error
     step->input_size = input.pos;
     step->output_size = output.pos;
     step->ends_frame = result == 0;
+    if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
+        return fail(error, "zstd data with a window above 128 MiB, which is the limit; pipe it through "
+                           "`zstd -dc --long=31`");
     return !ZSTD_isError(result) || fail(error, "damaged zstd data: %s", ZSTD_getErrorName(result));
 }
 

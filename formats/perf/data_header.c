@@ -79,7 +79,7 @@ static bool add_attribute(struct perf_description *description, struct bytes byt
     if (bytes.size < PERF_ATTR_SIZE_VER0)
         return fail(error, "an event's attributes are damaged");
     if (description->attributes.count == MAX_EVENTS)
-        return fail(error, "more than %d events", MAX_EVENTS);
+        return fail(error, "more than %d events, which is the limit", MAX_EVENTS);
     // The structure only ever grows at its end, and what an older one lacks is zero.
     struct perf_event_attr stored = {0};
     memcpy(&stored, bytes.data, MIN(bytes.size, sizeof stored));
@@ -90,7 +90,6 @@ static bool add_attribute(struct perf_description *description, struct bytes byt
         .read_format = stored.read_format,
         .branch_sample_type = stored.branch_sample_type,
         .has_sample_ids = stored.sample_id_all,
-        .is_written_backward = stored.write_backward,
     };
     while (ids.left >= sizeof(uint64_t)) {
         uint64_t id = cursor_u64(&ids);
@@ -251,8 +250,17 @@ bool perf_attribute_has_branches(const struct perf_attribute *attribute)
 const char *perf_attribute_name(const struct perf_attribute *attribute, struct arena *texts)
 {
     enum { LONGEST_NAME = 64 };
+    static const char *const usual[][2] = {
+        [PERF_TYPE_HARDWARE] = {"cycles", "instructions"},
+        [PERF_TYPE_SOFTWARE] = {"cpu-clock", "task-clock"},
+    };
     char made_up[LONGEST_NAME];
-    snprintf(made_up, sizeof made_up, "type %" PRIu32 ", config 0x%" PRIx64, attribute->type, attribute->config);
+    if (attribute->type < COUNT_OF(usual) && attribute->config < COUNT_OF(usual[0]))
+        snprintf(made_up, sizeof made_up, "%s", usual[attribute->type][attribute->config]);
+    else if (attribute->type == PERF_TYPE_RAW)
+        snprintf(made_up, sizeof made_up, "raw 0x%" PRIx64, attribute->config);
+    else
+        snprintf(made_up, sizeof made_up, "type %" PRIu32 ", config 0x%" PRIx64, attribute->type, attribute->config);
     const char *name = attribute->name ? attribute->name : made_up;
     return arena_text(texts, name, strlen(name));
 }

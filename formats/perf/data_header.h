@@ -25,8 +25,7 @@ struct perf_attribute {
     uint32_t type;
     uint64_t config, sample_type, read_format, branch_sample_type;
     bool has_sample_ids; // Records other than samples end in a pid, a time and so on.
-    bool is_written_backward;
-    const char *name; // Null unless the file gives one.
+    const char *name;    // Null unless the file gives one.
 };
 
 struct perf_build_id {

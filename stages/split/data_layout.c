@@ -53,7 +53,8 @@ static bool read_surroundings(struct data_layout *layout, struct reading *readin
     const struct perf_header *header = &layout->header;
     struct source *source = &reading->sources.items[0];
     if (header->data.offset > LARGEST_SURROUNDINGS)
-        return fail(error, "damaged header: the records cannot be at offset %" PRIu64, header->data.offset);
+        return fail(error, "damaged header: the records start at offset %" PRIu64 ", and %d is the limit",
+                    header->data.offset, LARGEST_SURROUNDINGS);
     if (!read_up_to(source->stream, header->data.offset, head, error))
         return false;
     source->offset = head->count;

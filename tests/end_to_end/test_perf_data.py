@@ -192,6 +192,32 @@ def test_lost_samples_are_reported(tmp_path):
     assert "lost 42 samples" in attempt(trace.program, path).stderr
 
 
+def test_samples_of_one_branch_or_none(tmp_path):
+    trace, records = recorded()
+    content = [*records.mappings, *(replace(sample, branches=sample.branches[:i % 3])
+                                    for i, sample in enumerate(records.samples))]
+    # llvm-profgen takes a text whose first sample has no branches for another kind of input.
+    with_branches = [record for record in content if getattr(record, "branches", True)]
+    expected = replace(trace, script=written(tmp_path, perf.script_text(with_branches), "expected"))
+    for form in perf_file, perf.script_text:
+        path = written(tmp_path, form(content))
+        assert_clean(expected, path)
+        assert account(trace.program, path)["dropped"]["no_branches"] == 334
+
+
+@pytest.mark.parametrize("options", [[], ["-z"], ["-g"], ["--threads"], ["--threads", "-z"],
+                                     ["-e", "task-clock:u", "--buildid-mmap"]], ids=" ".join)
+def test_what_perf_records_here(tmp_path, options):
+    trace, _ = recorded()
+    path = tmp_path / "perf.data"
+    run("perf", "record", "-N", "--no-bpf-event", "-e", "cpu-clock:u", "-F", 10000, *options, "-o",
+        path, "--", "awk", "BEGIN { while (i < 500000) i++ }")
+    printed = run("perf", "script", "-i", path, "-F", "pid").stdout.split()
+    assert inspected(path)["processes"] == [{"pid": int(printed[0]), "name": "awk",
+                                             "samples": len(printed)}]
+    assert "perf record -b" in refusal(trace.program, path)
+
+
 def test_short_and_damaged_samples_are_accounted_for(tmp_path):
     trace, records = recorded()
     first = records.samples[-1]
@@ -256,17 +282,34 @@ def test_a_trace_that_shrinks(tmp_path):
     assert process.returncode == 1 and not (tmp_path / "out").exists()
 
 
+def cap_memory():
+    resource.setrlimit(resource.RLIMIT_DATA, (100 << 20, 100 << 20))
+
+
+@pytest.mark.release_only
+def test_limits_are_refused_in_little_memory(tmp_path):
+    def refused(content):
+        return profmill("inspect", "--threads=2", written(tmp_path, content), preexec_fn=cap_memory,
+                        status=1, timeout=10).stderr
+
+    start, event = perf_pipe([], []), perf_pipe([])[16:]
+    assert len(inspected(written(tmp_path, start + event * 65536))["events"]) == 65536
+    assert "more than 65536 events" in refused(start + event * 65537)
+    assert "268435456 is the limit" in refused(
+        b"PERFILE2" + words(104, 144, 104, 144, 2**28 + 8, 8) + bytes(200))
+    assert "--long=31" in refused(run("zstd", "--long=30", input=start, text=False).stdout)
+    assert "more than 65536 frames" in refused(packed("zstd", b"\t1\n" * 2**20) * 4000)
+
+
 @pytest.mark.release_only
 def test_a_stream_needs_no_memory_for_its_size(tmp_path):
-    def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (100 << 20, 100 << 20))
-
     filler = packed("zstd", raw_record(200, bytes(65000)) * 200)
     path = written(tmp_path, perf_pipe([raw_record(81, filler)] * 30))
-    assert "samples       0" in profmill("inspect", "--threads=2", path, preexec_fn=cap).stdout
+    result = profmill("inspect", "--threads=2", path, preexec_fn=cap_memory)
+    assert "samples       0" in result.stdout
     path = written(tmp_path, packed("zstd", b"x" * 2**20) * 4000)
-    message = profmill("inspect", "--threads=2", path, preexec_fn=cap, status=1, timeout=10).stderr
-    assert "line 1 is longer than" in message
+    result = profmill("inspect", "--threads=2", path, preexec_fn=cap_memory, status=1, timeout=10)
+    assert "line 1 is longer than" in result.stderr
 
 
 def test_any_order_within_the_rounds_gives_one_profile(tmp_path):
@@ -310,6 +353,7 @@ def test_inspect(tmp_path):
     found = inspected(path)
     samples = records.samples + child.samples
     assert found["samples"] == found["samples_with_call_chains"] == 1010
+    assert found["events"] == ["raw 0x20c4"]
     assert found["branches"] == sum(len(sample.branches) for sample in samples)
     assert found["processes"] == [{"pid": 7, "name": 'a"\x1b', "samples": 10},
                                   {"pid": perf.PID, "name": "program", "samples": 1000}]

@@ -88,6 +88,12 @@ def test_count_lines(tmp_path, stacks):
     assert account(trace.program, path)["read"] == 3000
 
 
+def test_a_count_before_a_blank_line_is_ignored(tmp_path):
+    trace, records = recorded()
+    samples = "".join("3\n\n" + sample.text() for sample in records.samples)
+    assert_clean(trace, written(tmp_path, script_text(records.mappings) + samples))
+
+
 def test_text_cut_within_a_branch(tmp_path):
     trace, records = recorded()
     last = records.samples[-1]
