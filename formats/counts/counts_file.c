@@ -29,6 +29,19 @@ static uint64_t unfold_sign(uint64_t folded)
     return folded >> 1 ^ (0 - (folded & 1));
 }
 
+static void encode_tallies(const struct tally *tallies, size_t count, struct buffer *encoded)
+{
+    vector_reserve(encoded, (1 + 2 * count) * LEB_LONGEST);
+    uint8_t *at = write_uleb(encoded->items + encoded->count, count);
+    uint32_t lowest = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct tally tally = tallies[i];
+        at = write_uleb(write_uleb(at, tally.pair - lowest), tally.count);
+        lowest = tally.pair + 1;
+    }
+    encoded->count = (size_t)(at - encoded->items);
+}
+
 static void encode_pair_counts(const struct pair_counts *counted, size_t stack_count, struct buffer *encoded)
 {
     buffer_put_uleb(encoded, counted->pairs.count);
@@ -39,16 +52,9 @@ static void encode_pair_counts(const struct pair_counts *counted, size_t stack_c
         buffer_put_uleb(encoded, fold_sign(pair.to - pair.from));
         previous = pair.from;
     }
-    for (size_t stack = 0; stack < stack_count; stack++) {
-        buffer_put_uleb(encoded, counted->first_tally[stack + 1] - counted->first_tally[stack]);
-        uint32_t lowest = 0;
-        for (size_t i = counted->first_tally[stack]; i < counted->first_tally[stack + 1]; i++) {
-            struct tally tally = counted->tallies.items[i];
-            buffer_put_uleb(encoded, tally.pair - lowest);
-            buffer_put_uleb(encoded, tally.count);
-            lowest = tally.pair + 1;
-        }
-    }
+    for (size_t stack = 0; stack < stack_count; stack++)
+        encode_tallies(counted->tallies.items + counted->first_tally[stack],
+                       counted->first_tally[stack + 1] - counted->first_tally[stack], encoded);
 }
 
 void counts_encode(const struct counts *counts, struct bytes identity, struct buffer *encoded)

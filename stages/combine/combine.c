@@ -58,16 +58,20 @@ static uint32_t *build_stacks(struct counts *counts, struct key_list list)
 {
     uint32_t *indexes = allocate(uint32_t, list.count);
     struct stack *stacks = vector_extend(&counts->stacks, list.count);
-    VECTOR(uint32_t) path = {0};
     uint32_t next = ROOT_COUNT;
     for (size_t i = 0; i < list.count; i++) {
-        path.count = depth_of_key(list.keys[i]);
-        indexes[i] = path.count ? next++ : (uint32_t)list.keys[i].to;
-        stacks[indexes[i]] =
-            path.count ? (struct stack){vector_last(&path), list.keys[i].to} : (struct stack){.parent = indexes[i]};
-        vector_push(&path, indexes[i]);
+        uint32_t depth = depth_of_key(list.keys[i]);
+        if (i == 0 || depth == 0) {
+            indexes[i] = (uint32_t)list.keys[i].to;
+            stacks[indexes[i]] = (struct stack){.parent = indexes[i]};
+            continue;
+        }
+        uint32_t parent = indexes[i - 1];
+        for (uint32_t above = depth_of_key(list.keys[i - 1]); above >= depth; above--)
+            parent = stacks[parent].parent;
+        indexes[i] = next;
+        stacks[next++] = (struct stack){parent, list.keys[i].to};
     }
-    vector_free(&path);
     return indexes;
 }
 

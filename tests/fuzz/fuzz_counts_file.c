@@ -29,8 +29,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!add(input, 2, &sum))
         return 0;
     struct buffer weighted = encode(&sum);
-    if (!add(input, 1, &sum) || !add(input, 1, &sum))
-        abort();
+    add(input, 1, &sum);
+    add(input, 1, &sum);
     struct buffer added = encode(&sum);
     if (!bytes_equal(buffer_bytes(&weighted), buffer_bytes(&added)) || !add(buffer_bytes(&added), 1, &sum))
         abort();

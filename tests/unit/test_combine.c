@@ -14,7 +14,7 @@ enum { INCREMENT_COUNT = 30000, DEEPEST = 9, CALL_SITES = 5, ADDRESSES = 300, MO
 
 static uint64_t random_below(uint64_t *state, uint64_t limit)
 {
-    return mix_bits(++*state) % limit;
+    return (uint64_t)((__uint128_t)mix_bits(mix_bits(++*state)) * limit >> 64);
 }
 
 // Stands for a stack, a pair and their kind, so that a sum over counts shows if any was misplaced.
