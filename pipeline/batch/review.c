@@ -124,7 +124,7 @@ bool review_inputs(const struct batch *batch, struct review *review, struct erro
         vector_push(&review->missing,
                     (struct missing_binary){key.path->text, key.build_id->text, missing.entries[i].value});
     }
-    if (missing.count)
+    if (review->missing.count)
         qsort(review->missing.items, review->missing.count, sizeof(struct missing_binary), compare_missing);
     map_free(&missing);
     buffer_free(&stored);

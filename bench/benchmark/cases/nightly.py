@@ -116,7 +116,7 @@ def rates(session: Session) -> list[Table]:
                                 trace, threads=1))
             report = json.loads((published / "report.json").read_text())
             stages += [stage for stage in report["stages"] if stage["name"] == "count"]
-        median = sorted(stages, key=lambda stage: stage["seconds"])[len(stages) // 2]
+        median = sorted(stages, key=lambda stage: float(stage["seconds"]))[len(stages) // 2]
         (entry,) = state.iterdir()
         table.rows.append({"trace": name, "input_mb": trace.stat().st_size / 1e6,
                            "count_gbps": median["bytes_per_second"] / 1e9,
