@@ -4,13 +4,16 @@
 
 enum { INDENT = 2 };
 
-static inline void put_indented(struct buffer *out, size_t indent, const char *text)
+// So that the lengths of the texts are constants.
+#define INLINED static inline __attribute__((always_inline))
+
+INLINED void put_indented(struct buffer *out, size_t indent, const char *text)
 {
     buffer_put_repeated(out, ' ', indent);
     buffer_put_text(out, text);
 }
 
-static inline void put_place(struct buffer *out, size_t indent, struct location location, const char *text)
+INLINED void put_place(struct buffer *out, size_t indent, struct location location, const char *text)
 {
     buffer_put_repeated(out, ' ', indent);
     text_put_location(out, location);
@@ -105,7 +108,7 @@ struct json_stream {
     bool is_first; // Nothing is in the innermost array or object yet.
 };
 
-static inline void json_next(struct json_stream *json, const char *start)
+INLINED void json_next(struct json_stream *json, const char *start)
 {
     if (!json->is_first)
         buffer_put_u8(json->out, ',');
@@ -114,29 +117,28 @@ static inline void json_next(struct json_stream *json, const char *start)
     put_indented(json->out, json->indent, start);
 }
 
-static inline void json_open(struct json_stream *json, const char *start)
+INLINED void json_open(struct json_stream *json, const char *start)
 {
     json_next(json, start);
     json->indent += INDENT;
     json->is_first = true;
 }
 
-static inline void json_close(struct json_stream *json, const char *bracket)
+INLINED void json_close(struct json_stream *json, const char *bracket)
 {
     json->indent -= INDENT;
     json->is_first = true;
     json_next(json, bracket);
 }
 
-static inline void json_number_member(struct json_stream *json, const char *key, uint64_t number)
+INLINED void json_number_member(struct json_stream *json, const char *key, uint64_t number)
 {
     json_next(json, key);
     buffer_put_decimal(json->out, number);
 }
 
-static void json_name_member(struct json_stream *json, const char *key, const struct name *name)
+static void json_name(struct json_stream *json, const struct name *name)
 {
-    json_next(json, key);
     uint8_t is_plain = true;
 #pragma omp simd reduction(& : is_plain)
     for (size_t i = 0; i < name->length; i++) {
@@ -152,6 +154,12 @@ static void json_name_member(struct json_stream *json, const char *key, const st
     json_t *text = json_text(name->text);
     json_append_to(json->out, text, JSON_ENCODE_ANY);
     json_decref(text);
+}
+
+INLINED void json_name_member(struct json_stream *json, const char *key, const struct name *name)
+{
+    json_next(json, key);
+    json_name(json, name);
 }
 
 static void json_open_place(struct json_stream *json, struct location location)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "formats/sample/count_coding.h"
 #include "formats/sample/listing.h"
 #include "formats/sample/record_sum.h"
 
@@ -30,8 +31,9 @@ void record_writer_free(struct record_writer *writer);
 
 static inline void binary_put_location(struct buffer *out, struct location location)
 {
-    buffer_put_uleb(out, location.line);
-    buffer_put_uleb(out, location.discriminator);
+    vector_reserve(out, 2 * LEB_LONGEST);
+    uint8_t *end = write_uleb(write_uleb(out->items + out->count, location.line), location.discriminator);
+    out->count = (size_t)(end - out->items);
 }
 
 // Once something is wrong, every read yields zero and `problem` stays.
@@ -43,7 +45,8 @@ struct record_reader {
     struct record_sum sum;
     struct buffer *block_list; // If not null, gets a description of every block.
     named_counts named;
-    VECTOR(struct callee) inlinees;
+    size_t awaited;   // Inlinees that were announced, and are not begun yet.
+    bool is_in_order; // A block clears this if it leaves lines or targets to be sorted.
     bool found_opaque_blocks;
     const char *problem; // Null if only the bytes ran out.
 };

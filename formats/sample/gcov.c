@@ -203,6 +203,9 @@ static void take_tail(struct record_reader *reader)
         return;
     take_tag(reader, TAG_WORKING_SET);
     cursor_skip(&reader->cursor, (size_t)WORKING_SET_SIZE * WORKING_SET_ENTRY_WORDS * WORD);
+    while (reader->cursor.left)
+        if (cursor_u8(&reader->cursor))
+            record_reader_reject(reader, "the file goes on after the profile's end");
 }
 
 bool gcov_read(struct bytes file, struct profile *profile, struct record_sum *sum, struct error *error)

@@ -101,15 +101,19 @@ static inline named_count_list record_hottest_targets(const struct record *recor
     return targets;
 }
 
-// For a walk that is about to write the record.
+// For a walk that is about to go through the record and its inlinees, which lie anywhere in memory.
 static inline void record_prefetch_parts(const struct record *record)
 {
-    __builtin_prefetch(record->lines.items);
     for (size_t i = 0; i < record->targets.count; i++)
         name_prefetch(record->targets.items[i].name);
     for (size_t i = 0; i < record->inlinees.count; i++) {
+        const struct record *inlinee = record->inlinees.items[i].record;
         name_prefetch(record->inlinees.items[i].name);
-        record_prefetch(record->inlinees.items[i].record);
+        __builtin_prefetch(inlinee->lines.items);
+        __builtin_prefetch(inlinee->targets.items);
+        __builtin_prefetch(inlinee->inlinees.items);
+        __builtin_prefetch(&inlinee->extras);
+        __builtin_prefetch(inlinee);
     }
 }
 

@@ -86,39 +86,54 @@ static void take_vtables(struct record_reader *reader, struct record *record)
     list_assign(reader->sum.arena, vtables, reader->named.items, reader->named.count);
 }
 
-static void take_body(struct record_reader *reader, struct record *record, size_t depth)
+static void take_body(struct record_reader *reader, struct record *record, size_t depth);
+
+// Returns whether their places rise.
+static bool take_inlinees(struct record_reader *reader, struct record *record, size_t depth)
 {
     struct cursor *cursor = &reader->cursor;
-    if (depth >= PROFILE_MAX_DEPTH) {
-        record_reader_reject(reader, PROFILE_TOO_DEEP);
-        return;
-    }
-    if (reader->syntax.layout == LAYOUT_PLAIN)
-        block_types[BLOCK_LBR].take(reader, record, false);
-    else
-        take_blocks(reader, record, depth == 0);
-
-    // They wait on a stack, so that a false count cannot claim memory at every level.
-    size_t first = reader->inlinees.count;
-    for (size_t left = cursor_check_count(cursor, cursor_uleb(cursor), LEAST_INLINEE_SIZE); left; left--) {
+    uint64_t count = cursor_uleb(cursor);
+    // The callers' later inlinees need room too, or a false count could claim memory at every level.
+    if (!count || !cursor_check_count(cursor, saturating_add(count, reader->awaited), LEAST_INLINEE_SIZE))
+        return true;
+    callee_list *inlinees = &record->inlinees;
+    *inlinees = (callee_list){arena_array(reader->sum.arena, struct callee, count), 0, (uint32_t)count};
+    bool is_rising = true;
+    size_t awaited = reader->awaited;
+    for (uint64_t least = 0; inlinees->count < inlinees->capacity;) {
         struct location location = record_reader_location(reader);
-        const struct name *name = record_reader_name(reader);
+        const struct name *name = record_reader_name_at(reader, cursor_count(cursor));
         if (cursor->overrun)
             break;
         if (reader->block_list)
             buffer_format(reader->block_list, "Function: %s (inlined at depth %zu)\n", name->text, depth + 1);
         struct record *inlinee = record_create(reader->sum.arena, name);
+        inlinees->items[inlinees->count++] = (struct callee){location, name, inlinee};
+        is_rising &= location_order(location) >= least;
+        least = location_order(location) + 1;
+        reader->awaited = awaited + count - inlinees->count;
         take_body(reader, inlinee, depth + 1);
-        vector_push(&reader->inlinees, (struct callee){location, name, inlinee});
     }
-    if (reader->inlinees.count > first)
-        list_assign(reader->sum.arena, &record->inlinees, reader->inlinees.items + first,
-                    reader->inlinees.count - first);
-    reader->inlinees.count = first;
+    reader->awaited = awaited;
+    return is_rising;
+}
 
+static void take_body(struct record_reader *reader, struct record *record, size_t depth)
+{
+    if (depth >= PROFILE_MAX_DEPTH) {
+        record_reader_reject(reader, PROFILE_TOO_DEEP);
+        return;
+    }
+    reader->is_in_order = true;
+    if (reader->syntax.layout == LAYOUT_PLAIN)
+        block_types[BLOCK_LBR].take(reader, record, false);
+    else
+        take_blocks(reader, record, depth == 0);
+    bool is_in_order = reader->is_in_order;
+    is_in_order &= take_inlinees(reader, record, depth);
     if (reader->syntax.has_vtables)
         take_vtables(reader, record);
-    if (!cursor->overrun)
+    if ((!is_in_order || record->extras) && !reader->cursor.overrun)
         record_normalize(&reader->sum, record);
 }
 
@@ -137,5 +152,4 @@ void record_reader_take(struct record_reader *reader, struct record *record)
 void record_reader_free(struct record_reader *reader)
 {
     vector_free(&reader->named);
-    vector_free(&reader->inlinees);
 }

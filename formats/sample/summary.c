@@ -44,8 +44,10 @@ static inline void count_line(struct census *census, uint64_t count)
 
 static void count_lines(struct census *census, const struct record *record)
 {
-    for (size_t i = 0; i < record->inlinees.count; i++)
-        record_prefetch(record->inlinees.items[i].record);
+    for (size_t i = 0; i < record->inlinees.count; i++) {
+        __builtin_prefetch(record->inlinees.items[i].record->lines.items);
+        __builtin_prefetch(record->inlinees.items[i].record->inlinees.items);
+    }
     for (size_t i = 0; i < record->lines.count; i++)
         count_line(census, record->lines.items[i].count);
     for (size_t i = 0; i < record->inlinees.count; i++)

@@ -53,7 +53,7 @@ void shards_write_text(const struct listing *listing, text_syntax *syntax, bool 
                        struct sink *sink)
 {
     shard_vector shards = shards_plan(listing);
-    size_t count = (size_t)threads * DESKS_PER_THREAD;
+    size_t count = (size_t)MAX(threads, 1) * DESKS_PER_THREAD;
     struct desk *desks = memory_require(aligned_alloc(_Alignof(struct desk), count * sizeof *desks));
     for (size_t i = 0; i < count; i++) {
         desks[i] = (struct desk){.writer = text_writer_create(listing)};

@@ -233,6 +233,19 @@ def test_every_cut_is_refused_with_its_offset(option, tmp_path):
     assert all(cause.startswith("offset ") for cause in causes.values())
 
 
+@pytest.mark.parametrize("option", ["--extbinary", "--binary", "--gcc"])
+def test_binary_files_that_were_joined_are_refused(option):
+    file = merged("-", option, input=SMALL.encode())
+    result = profmill("merge", "--text", "-", input=file * 2, text=False, status=1)
+    assert b"offset " in result.stderr
+
+
+def test_a_large_text_may_end_in_a_count_and_with_a_page(tmp_path):
+    text = SMALL.rstrip()
+    source = saved(tmp_path / "text", "#" * ((4 << 20) - len(text) - 1) + "\n" + text)
+    assert merged_text(source) == SMALL
+
+
 def test_damaged_records_and_offsets_are_refused(tmp_path):
     sections = read_sections(merged("-", input=SMALL.encode()))
 
