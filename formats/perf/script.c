@@ -25,9 +25,9 @@ static const char *skip_word(const char *at)
 static const char *find_branch(const char *at, const char *end)
 {
     uint64_t ends[WORDS_PER_BRANCH];
-    for (; (at = skip_blanks(at, end)) < end; at = skip_word(at))
-        if (script_scan_branch(at, end, ends))
-            return at;
+    for (const char *x = at; x < end && (x = memchr(x + 1, 'x', (size_t)(end - x)));)
+        if ((x - 1 == at || script_is_blank(x[-2])) && script_scan_branch(x - 1, end, ends))
+            return x - 1;
     return NULL;
 }
 

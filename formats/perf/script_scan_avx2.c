@@ -145,92 +145,76 @@ AVX2 INLINE bool index_line(const char *first, uint64_t (*find)(const char *), i
     return false;
 }
 
-AVX2 static inline __m256i order_of_digits(size_t source_digits, size_t target_digits)
-{
-    return load_lanes(REVERSAL + LANE - source_digits, REVERSAL + LANE - target_digits);
-}
-
-static inline bool is_address(const char *at, size_t digits)
+static inline bool is_bare_address(const char *at, size_t digits)
 {
     return memcmp(at, "0x", PREFIX) == 0 && at[PREFIX + digits] == '/';
 }
 
-// Addresses in a row are nearly always of one width, so only the first entry is measured. Returns how many it read.
-AVX2 static inline size_t scan_equal_entries(const char *first, const uint32_t *words, size_t most, uint64_t *ends)
+// The digits are not checked.
+INLINE bool is_entry(const char *source, size_t source_digits, const char *target, size_t target_digits, bool has_files)
 {
-    size_t source_digits = count_digits(first + *words);
-    size_t target = PREFIX + source_digits + 1;
-    size_t target_digits = count_digits(first + *words + target);
+    if (!has_files)
+        return is_bare_address(source, source_digits) && is_bare_address(target, target_digits);
+    return source[-1] == ' ' && script_opens_file(source + PREFIX + source_digits) &&
+           memcmp(target - 2, ")/", 2) == 0 && script_opens_file(target + PREFIX + target_digits);
+}
+
+// Addresses in a row are nearly always of one width, so this measures only the entry that it starts with. Returns the
+// first that it did not read.
+AVX2 INLINE size_t scan_equal_entries(const char *first, const struct line_index *index, bool has_files, size_t entry,
+                                      uint64_t *ends)
+{
+    size_t stride = has_files ? 2 : 1;
+    const uint32_t *place = index->places + entry * stride;
+    size_t source_digits = count_digits(first + place[0]);
+    size_t to_target = PREFIX + source_digits + 1;
+    size_t target_digits = count_digits(first + (has_files ? place[1] : place[0] + to_target));
     if (!source_digits || !target_digits)
-        return 0;
-    __m256i order = order_of_digits(source_digits, target_digits);
+        return entry;
+    __m256i order = load_lanes(REVERSAL + LANE - source_digits, REVERSAL + LANE - target_digits);
     __m256i are_digits = _mm256_cmpgt_epi8(order, _mm256_set1_epi8(-1));
-    size_t count = 0;
-    for (; count < most; count++) {
-        const char *entry = first + words[count];
-        if (!is_address(entry, source_digits) || !is_address(entry + target, target_digits))
-            break;
-        __m256i faults;
-        __m256i values = digit_values(load_lanes(entry + PREFIX, entry + target + PREFIX), &faults);
-        if (!_mm256_testz_si256(faults, are_digits))
-            break;
-        _mm_storeu_si128((void *)(ends + 2 * count), join_digits(_mm256_shuffle_epi8(values, order)));
-    }
-    return count;
-}
-
-AVX2 static inline void scan_plain_entries(struct scanned_line *line, uint64_t *ends)
-{
-    struct line_index words;
-    if (!index_line(line->first, find_words, WORDS_IN_BLOCK, SCRIPT_SCAN_CAPACITY, &words))
-        return;
-    size_t done = 0;
-    for (size_t count = 1; count && done < words.count; done += count)
-        count = scan_equal_entries(line->first, words.places + done, words.count - done, ends + 2 * done);
-    line->count = done;
-    line->rest = line->first + words.places[done];
-    line->end = line->first + words.places[words.count];
-}
-
-// With the dso column, whose width changes too often to guess.
-AVX2 static inline void scan_entries_with_files(struct scanned_line *line, uint64_t *ends)
-{
-    struct line_index addresses;
-    if (!index_line(line->first, find_prefixes, FILES_IN_BLOCK, MOST_PLACES, &addresses))
-        return;
-    line->end = line->first + addresses.places[addresses.count];
-    const char *first = line->first;
-    __m256i all_faults = _mm256_setzero_si256();
-    size_t done = 0;
-    for (; done + 1 < addresses.count; done += 2) {
-        const char *source = first + addresses.places[done];
-        const char *target = first + addresses.places[done + 1];
-        size_t source_digits = count_digits(source);
-        size_t target_digits = count_digits(target);
-        if ((done && source[-1] != ' ') || memcmp(target - 2, ")/", 2) != 0 || !source_digits || !target_digits ||
-            !script_opens_file(source + PREFIX + source_digits) || !script_opens_file(target + PREFIX + target_digits))
-            break;
-        __m256i order = order_of_digits(source_digits, target_digits);
+    for (size_t count = index->count / stride; entry < count; entry++, place += stride) {
+        const char *source = first + place[0];
+        const char *target = has_files ? first + place[1] : source + to_target;
         __m256i faults;
         __m256i values = digit_values(load_lanes(source + PREFIX, target + PREFIX), &faults);
-        _mm_storeu_si128((void *)(ends + done), join_digits(_mm256_shuffle_epi8(values, order)));
-        all_faults = _mm256_or_si256(all_faults, _mm256_shuffle_epi8(faults, order));
+        if (!is_entry(source, source_digits, target, target_digits, has_files) ||
+            !_mm256_testz_si256(faults, are_digits))
+            break;
+        _mm_storeu_si128((void *)(ends + 2 * entry), join_digits(_mm256_shuffle_epi8(values, order)));
+    }
+    return entry;
+}
+
+// The index is of words or, since a path may hold spaces, with the dso column of addresses.
+AVX2 INLINE void scan_entries(struct scanned_line *line, bool has_files, uint64_t *ends)
+{
+    struct line_index index;
+    size_t stride = has_files ? 2 : 1;
+    if (!index_line(line->first, has_files ? find_prefixes : find_words, has_files ? FILES_IN_BLOCK : WORDS_IN_BLOCK,
+                    stride * SCRIPT_SCAN_CAPACITY, &index))
+        return;
+    size_t done = 0;
+    for (size_t before = SIZE_MAX; done != before && done < index.count / stride;) {
+        before = done;
+        done = scan_equal_entries(line->first, &index, has_files, done, ends);
     }
     // What stopped the scan may be within the last entry's path.
-    if (done && first[addresses.places[done]] != '\n')
-        done -= 2;
-    line->count = is_zero(all_faults) ? done / 2 : 0;
-    line->rest = first + addresses.places[2 * line->count];
+    if (has_files && done && line->first[index.places[done * stride]] != '\n')
+        done--;
+    line->count = done;
+    line->rest = line->first + index.places[done * stride];
+    line->end = line->first + index.places[index.count];
 }
 
 AVX2 struct scanned_line script_scan_branches_avx2(const char *line, const char *text_end, uint64_t *ends)
 {
     const char *first = find_first_entry(line);
     struct scanned_line scanned = {first, first, first, 0};
-    if (*first == '0' && is_address(first, count_digits(first)))
-        scan_plain_entries(&scanned, ends);
-    else if (*first == '0')
-        scan_entries_with_files(&scanned, ends);
+    if (*first == '0' && is_bare_address(first, count_digits(first)))
+        scan_entries(&scanned, false, ends);
+    else if (*first == '0' && first > line)
+        scan_entries(&scanned, true, ends);
     if (*scanned.end != '\n')
         scanned.end = memchr(scanned.end, '\n', (size_t)(text_end - scanned.end));
     return scanned;
