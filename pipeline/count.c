@@ -40,7 +40,7 @@ static enum exit_status execute(struct run *run, void *settings)
         return usage_error(run, "--binary and -o are required");
     if (!inputs_are_given(&request->counting.inputs))
         return usage_error(run, "no input: name a trace, a folder of traces or a counts file");
-    request->binary.program.code_suffices = request->counting.output_may_grow = true;
+    request->binary.program.code_suffices = request->counting.output_is_counts = true;
     request->counting.output_path = request->output_path;
     struct program *program = open_binary(run, &request->binary);
     if (!program)

@@ -92,7 +92,7 @@ static size_t times_output_is_listed(const struct counting_options *options, con
 static bool expand_inputs(const struct counting_options *options, input_list *inputs, struct error *error)
 {
     size_t times_named = times_output_is_listed(options, inputs);
-    if (times_named && !(options->output_may_grow && is_counts_file(options->output_path)))
+    if (times_named && !(options->output_is_counts && is_counts_file(options->output_path)))
         return fail(error, "%s: the output would replace this input", options->output_path);
     return inputs_expand_folders(inputs, split_is_trace_folder, error) &&
            (times_output_is_listed(options, inputs) == times_named ||
@@ -113,6 +113,7 @@ bool list_counting_inputs(const struct counting_options *options, input_list *in
 struct observations {
     struct progress progress;
     struct warnings warnings;
+    bool has_chains;
     struct warnings empty_traces; // For each trace without a sample of the binary, the likely cause.
 };
 
@@ -129,6 +130,7 @@ static void observe_trace(void *context, struct trace_summary *summary)
                summary->mappings.items[i].address);
     for (size_t i = 0; i < summary->warnings.lines.count; i++)
         warnings_add(&seen->warnings, "%s", summary->warnings.lines.items[i]);
+    seen->has_chains |= summary->delivered && summary->samples_with_chains;
     if (summary->delivered == 0) {
         struct error cause;
         trace_summary_explain_nothing(summary, &cause);
@@ -203,6 +205,18 @@ static bool check_for_samples(const struct counted *counted, const struct counti
     return false;
 }
 
+// Debug info tells which call chains were taken in a prologue, and counts keep that judgement for good.
+static bool check_for_lasting_counts(const struct counting_options *options, const struct program_facts *facts,
+                                     const struct observations *seen, struct error *error)
+{
+    bool needs_debug_info = options->output_is_counts && options->use.use_branches && seen->has_chains;
+    return !needs_debug_info || facts->has_debug_info || facts->uses_probes ||
+           fail(error,
+                "%s: has no debug info, which call chains need; name the file that has it with --debug-binary "
+                "or --debug-dir",
+                facts->path);
+}
+
 bool count_inputs(struct run *run, const struct counting_options *options, struct program *program,
                   struct counted *counted)
 {
@@ -221,8 +235,9 @@ bool count_inputs(struct run *run, const struct counting_options *options, struc
         sample_account_add(&counted->counts.account, &gathered.unrouted, 1);
         gathered_free(&gathered);
         run_end_stage(run, "combine");
-        done =
-            program_check(program, &run->error) && check_for_samples(counted, options, &seen.empty_traces, &run->error);
+        done = program_check(program, &run->error) &&
+               check_for_lasting_counts(options, program_facts(program), &seen, &run->error) &&
+               check_for_samples(counted, options, &seen.empty_traces, &run->error);
         if (!done)
             counted_free(counted);
     }

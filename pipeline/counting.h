@@ -19,7 +19,7 @@ struct counting_options {
     // No options: the command sets these.
     bool takes_named_contexts; // It symbolizes them.
     const char *output_path;   // Kept from replacing an input.
-    bool output_may_grow;      // It is a counts file, which may be named as an input too.
+    bool output_is_counts;     // It may then be named as an input too.
 };
 
 // Sets the defaults. Takes the command's arguments as inputs.

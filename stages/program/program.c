@@ -56,6 +56,7 @@ static void choose_probes(struct program *program, const struct program_options 
         program->probe_file = &program->binary;
     else if (has_probes(&program->debug_file))
         program->probe_file = &program->debug_file;
+    program->facts.has_debug_info = program->sources[SOURCE_MAIN].elf != NULL;
     program->facts.uses_probes = program->probe_file && !options->ignore_probes;
     program->uses_bare_symbols = program->facts.uses_probes && !options->ignore_bare_symbols;
 }

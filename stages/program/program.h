@@ -33,7 +33,7 @@ struct program_facts {
     const struct segment *code_segments;
     size_t code_segment_count;
     uint64_t first_code_page, first_loaded_page;
-    bool uses_probes;
+    bool uses_probes, has_debug_info;
     bool has_flow_sensitive_discriminators;
 };
 

@@ -146,6 +146,17 @@ def test_a_binary_without_a_build_id_is_known_by_its_code(tmp_path):
     assert f"{counts}: the counts are for build" in refusal("count", other, counts)
 
 
+def test_only_call_chains_need_the_debug_info(flat, tmp_path):
+    chained = record(flat.program, stacks=True)
+    bare = tmp_path / "program"
+    run("strip", "--strip-debug", flat.program, "-o", bare)
+    assert count(bare, flat.data) == count(flat.program, flat.data)
+    assert f"{bare}: has no debug info" in refusal("count", bare, chained.data)
+    expected = count(flat.program, chained.data)
+    assert count(bare, chained.data, "--debug-binary", flat.program) == expected
+    assert count(bare, "-", input=expected) == expected
+
+
 def test_a_damaged_file_is_refused(tmp_path):
     whole = STORED.read_bytes()
     contents = lz4(whole, "-d")
