@@ -123,17 +123,32 @@ static bool is_in_use(const struct program *program, const struct known_range *k
     return known->body->unit->gap == GAP_NONE || program->facts.uses_probes;
 }
 
+// Yields each range's place among the functions. In a large program every name and slot misses the cache, so the names
+// are fetched in a loop of their own, where the misses overlap.
+static uint32_t *add_functions(struct program *program)
+{
+    struct function_index *index = &program->index;
+    const struct known_range *ranges = index->ranges.items;
+    uint64_t *guids = allocate(uint64_t, index->ranges.count);
+    uint32_t *places = allocate(uint32_t, index->ranges.count);
+    for (size_t i = 0; i < index->ranges.count; i++)
+        guids[i] = ranges[i].name ? ranges[i].name->guid : 0;
+    for (size_t i = 0; i < index->ranges.count; i++) {
+        places[i] = is_in_use(program, &ranges[i]) ? map_insert(&index->functions, &guids[i]) : MAP_ABSENT;
+        if (places[i] == MAP_ABSENT)
+            continue;
+        struct function *function = &index->functions.entries[places[i]].value;
+        if (!function->range_count++)
+            *function = (struct function){ranges[i].name, ranges[i].name, .range_count = 1, .is_bare = !ranges[i].body};
+    }
+    free(guids);
+    return places;
+}
+
 static void group_by_name(struct program *program)
 {
     struct function_index *index = &program->index;
-    for (size_t i = 0; i < index->ranges.count; i++) {
-        const struct known_range *known = &index->ranges.items[i];
-        if (!is_in_use(program, known))
-            continue;
-        struct function *function = map_value(&index->functions, &known->name->guid);
-        if (!function->range_count++)
-            *function = (struct function){known->name, known->name, .range_count = 1, .is_bare = !known->body};
-    }
+    uint32_t *places = add_functions(program);
     index->grouped = allocate(const struct function_range *, index->ranges.count);
     index->all = allocate(const struct function *, index->functions.count);
     for (size_t i = 0, first = 0; i < index->functions.count; i++) {
@@ -145,12 +160,13 @@ static void group_by_name(struct program *program)
     }
     for (size_t i = 0; i < index->ranges.count; i++) {
         struct known_range *known = &index->ranges.items[i];
-        if (!is_in_use(program, known))
+        if (places[i] == MAP_ABSENT)
             continue;
-        struct function *function = &index->functions.entries[map_find(&index->functions, &known->name->guid)].value;
+        struct function *function = &index->functions.entries[places[i]].value;
         index->grouped[(size_t)(function->ranges - index->grouped) + function->range_count++] = &known->range;
         known->range.function = function;
     }
+    free(places);
 }
 
 void function_index_build(struct program *program)
