@@ -92,14 +92,19 @@ struct heap_summary heap_profile_summary(const struct heap_profile *profile)
 {
     if (profile->has_stored_summary)
         return profile->stored_summary;
-    struct heap_summary summary = {0};
     uint64_t *hashes = hash_contexts(profile);
-    MAP(uint64_t, bool) seen = {0};
+    // A context counts with the site that a file lists first.
+    MAP(uint64_t, const struct allocation_site *) seen = {0};
     for (size_t i = 0; i < profile->allocations.count; i++) {
         const struct allocation_site *site = &profile->allocations.items[i];
         uint64_t context = site->stack == EMPTY_STACK ? 0 : hashes[site->stack];
-        if (map_insert(&seen, &context) < summary.contexts)
-            continue;
+        const struct allocation_site **first = map_value(&seen, &context);
+        if (!*first || site->function < (*first)->function)
+            *first = site;
+    }
+    struct heap_summary summary = {0};
+    for (size_t i = 0; i < seen.count; i++) {
+        const struct allocation_site *site = seen.entries[i].value;
         enum heat heat = heat_of(&site->block);
         summary.contexts++;
         summary.cold_contexts += heat == HEAT_COLD;

@@ -28,6 +28,7 @@ static inline void check_heap_profile(struct heap_profile *profile, struct name_
 {
     struct heap_sum sum = {0};
     heap_sum_add(&sum, profile, 1 + (seed % 2));
+    sum.profile.schema |= SCHEMA_DEFAULT;
     enum memprof_version version = MEMPROF_WITH_TABLES + (enum memprof_version)(seed % 3);
     if (indexed_newest_feature(&sum.profile))
         version = MEMPROF_WITH_CALLEES;

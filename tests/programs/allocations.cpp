@@ -42,9 +42,9 @@ __attribute__((noinline)) void recurse(int depth)
 int main(int count, char **words)
 {
     char *cold = make_cold();
-    for (int i = 0; i < (count > 1 ? atoi(words[1]) : 10); i++)
+    for (int i = 0; i < (count > 1 ? strtol(words[1], nullptr, 10) : 10); i++)
         churn(8 + i);
     recurse(count);
-    usleep(count > 2 ? 1000 * atoi(words[2]) : 0);
+    usleep(count > 2 ? 1000 * strtol(words[2], nullptr, 10) : 0);
     use(cold, 1);
 }

@@ -86,7 +86,8 @@ def convert(session: Session) -> list[Table]:
     binary = f"--profiled-binary={folder / 'program'}"
     table = Table(f"A heap profile of {SITES:,} allocation sites", {"job": "Job", **SIDE_BY_SIDE},
                   "The peer is llvm-profdata, which loses inputs when it merges several.")
-    for path, name, options in (yaml, "YAML", []), (dump, "raw dump", [binary]):
+    jobs: list[tuple[Path, str, list[str]]] = [(yaml, "YAML", []), (dump, "raw dump", [binary])]
+    for path, name, options in jobs:
         table.rows.append({"job": f"{path.stat().st_size / 1e6:.0f} MB of {name} to indexed",
                            **compare_merge(session, path, *options)})
     table.rows.append({"job": "Indexed to YAML", **compare_show(session, folder / "indexed")})
