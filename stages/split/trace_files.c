@@ -1,5 +1,6 @@
 #include "stages/split/trace_files.h"
 
+#include <elf.h>
 #include <inttypes.h>
 
 #include "base/numbers.h"
@@ -108,11 +109,22 @@ static bool check_fit(const struct trace_files *files, const struct trace_file *
                 program_facts(wanted_program(files->wanted, file->listed.match.binary))->path);
 }
 
+static bool check_architecture(const struct program_facts *facts, const char *recorded_on, struct error *error)
+{
+    bool is_x86 = facts->machine == EM_X86_64;
+    return strcmp(recorded_on, is_x86 ? "aarch64" : "x86_64") != 0 ||
+           fail(error, "recorded on %s, but %s is built for %s; give the binary that ran", recorded_on, facts->path,
+                is_x86 ? "x86_64" : "aarch64");
+}
+
 bool trace_files_conclude(struct trace_files *files, bool skip_other_builds, struct trace_summary *summary,
                           struct error *error)
 {
     const struct mapped_file *other_build = NULL;
     bool must_match = !skip_other_builds && wanted_count(files->wanted) == 1;
+    if (must_match &&
+        !check_architecture(program_facts(wanted_program(files->wanted, 0)), summary->architecture, error))
+        return false;
     bool has_match = false;
     for (size_t i = 0; i < files->files.count; i++) {
         struct trace_file *file = files->files.entries[i].value;

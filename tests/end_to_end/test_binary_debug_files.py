@@ -195,7 +195,10 @@ def test_a_debug_file_as_the_binary(trace, tmp_path):
 
 def test_a_binary_of_the_other_architecture(trace):
     other = build("calls.c", *LINES, *AARCH64)
-    assert build_id(other) in refusal(other, trace.data)
+    for options in [], ["--ignore-build-id"]:
+        message = refusal(other, trace.data, *options)
+        assert f"recorded on x86_64, but {other} is built for aarch64" in message
+    assert "another build" in refusal(other, trace.script)
 
 
 def test_an_object_file_as_the_binary(trace):
