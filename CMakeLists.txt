@@ -28,6 +28,8 @@ if(PROFMILL_SANITIZE)
     add_compile_options(-O1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
         $<$<BOOL:${PROFMILL_FUZZ}>:-fsanitize=fuzzer-no-link>)
     add_link_options(-fsanitize=address,undefined)
+    # Clang cannot vectorize a checked loop, and warns if `omp simd` asks for that.
+    set_source_files_properties(pipeline/show_records.c PROPERTIES COMPILE_OPTIONS -Wno-pass-failed)
 endif()
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS base/*.c formats/*.c stages/*.c)
