@@ -98,7 +98,7 @@ static struct heap_sum sum_inputs(struct merging *merging, int threads)
     size_t stretches = are_few_and_large ? 1 : MIN(count, (size_t)threads);
     merging->reading.threads = stretches == 1 ? threads : 1;
     struct heap_sum *sums = allocate_zeroed(struct heap_sum, stretches);
-#pragma omp parallel for num_threads((int)stretches) if (stretches > 1)
+#pragma omp parallel for num_threads(threads) if (stretches > 1)
     for (size_t stretch = 0; stretch < stretches; stretch++) {
         for (size_t i = count * stretch / stretches; i < count * (stretch + 1) / stretches; i++) {
             add_input(merging, i, &sums[stretch]);

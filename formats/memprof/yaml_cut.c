@@ -37,9 +37,8 @@ bool heap_yaml_is_printed(struct bytes text)
 }
 
 // The offset of the first line after `offset` that seems to start a record, or the size of the text.
-static size_t next_record(struct bytes text, size_t offset, size_t *indent)
+static size_t next_record(struct bytes text, const char *start, size_t offset, size_t *indent)
 {
-    static const char start[] = "- GUID:";
     const uint8_t *end = text.data + text.size;
     for (const uint8_t *at = text.data + offset; (at = memmem(at, (size_t)(end - at), start, strlen(start))); at++) {
         const uint8_t *line = at;
@@ -55,12 +54,17 @@ static size_t next_record(struct bytes text, size_t offset, size_t *indent)
 size_t heap_yaml_cut(struct bytes text, struct yaml_part *parts, size_t most)
 {
     size_t indent = 0;
-    size_t first_record = next_record(text, 0, &indent);
+    const char *record_start = "- GUID:";
+    size_t first_record = next_record(text, record_start, 0, &indent);
+    if (first_record == text.size) { // Libraries write keys in sorted order.
+        record_start = "- AllocSites:";
+        first_record = next_record(text, record_start, 0, &indent);
+    }
     size_t count = 0;
     for (size_t start = 0; start < text.size; count++) {
         size_t wanted = MAX(start + ((text.size - start) / (most - count)), first_record);
         size_t own_indent = 0;
-        size_t end = next_record(text, wanted, &own_indent);
+        size_t end = next_record(text, record_start, wanted, &own_indent);
         if (own_indent != indent)
             end = text.size;
         parts[count] =

@@ -26,10 +26,10 @@ enum heap_form heap_form_of(struct bytes file)
 }
 
 // Leaves everything in the first.
-static void join_parts(struct yaml_part *parts, size_t count)
+static void join_parts(struct yaml_part *parts, size_t count, int threads)
 {
     for (size_t distance = 1; distance < count; distance *= 2) {
-#pragma omp parallel for num_threads((int)count)
+#pragma omp parallel for num_threads(threads)
         for (size_t later = distance; later < count; later += 2 * distance) {
             heap_profile_append(&parts[later - distance].profile, &parts[later].profile);
             parts[later - distance].record_count += parts[later].record_count;
@@ -43,12 +43,12 @@ static bool read_yaml_in_parts(struct yaml_part *whole, const struct heap_readin
     struct yaml_part *parts = allocate(struct yaml_part, most);
     size_t count = heap_yaml_cut(whole->text, parts, most);
     bool was_read = true;
-#pragma omp parallel for num_threads((int)most) reduction(&& : was_read)
+#pragma omp parallel for num_threads(reading->threads) if (count > 1) reduction(&& : was_read)
     for (size_t i = 0; i < count; i++)
         was_read = heap_yaml_read_part(&parts[i], reading->names) && was_read;
     was_read = was_read && heap_yaml_parts_fit(parts, count);
     if (was_read) {
-        join_parts(parts, count);
+        join_parts(parts, count, reading->threads);
         whole->profile = parts[0].profile;
         whole->record_count = parts[0].record_count;
     }

@@ -1,6 +1,7 @@
 """Heap profiles as YAML: its forms and spellings, its errors, and what `show` prints."""
 import json
 import random
+import re
 
 import pytest
 from support import assert_same_text, profdata, profmill
@@ -154,6 +155,11 @@ def test_a_large_text_is_read_in_parts(tmp_path):
     assert parse_model(llvm_show(tmp_path / "out")) == model
 
     profdata("merge", tmp_path / "in.yaml", "-o", tmp_path / "theirs")
+    guid_last = re.sub(r"  - (GUID: \w+\n)    (.*\n(?:    .*\n)*)", r"  - \2    \1", text)
+    assert "- GUID" not in guid_last
+    merge(tmp_path, guid_last, "--threads=3")
+    assert (tmp_path / "out").read_bytes() == serial
+
     printed = llvm_show(tmp_path / "theirs")
     merge(tmp_path, printed, "--threads=3")
     assert_same_text(profmill("show", "--threads=3", tmp_path / "out").stdout, printed)
