@@ -13,7 +13,6 @@ show() {
 example=bench/example
 show build/profmill inspect $example/perf.data.zst
 show build/profmill generate --binary $example/calls -o build/calls.prof $example/perf.data.zst
-show build/profmill show --hot-func-list build/calls.prof
-show build/profmill show --function=fibonacci build/calls.prof
+show build/profmill show --function=fibonacci --hot-func-list build/calls.prof
 show build/profmill report build/calls.prof -o build/calls.html
 printf '\nOpen build/calls.html in a browser for a flame graph.\n'

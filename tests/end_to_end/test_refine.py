@@ -34,7 +34,8 @@ def tangled(seed):
 @pytest.mark.parametrize("options", OPTIONS, ids=" ".join)
 def test_options(options):
     for trace in (tangled(0), record(build("calls.c", *LINES), stacks=True)):
-        assert_same_text(generate(trace.program, trace.data, *options), oracle(trace, *options).text)
+        assert_same_text(generate(trace.program, trace.data, *options),
+                         oracle(trace, *options).text)
 
 
 @pytest.mark.parametrize("limit", [0, 1])
@@ -43,7 +44,8 @@ def test_unfolded_recursion(limit):
     trace = record(build("calls.c", *PROBES), stacks=True)
 
     def total(*options):
-        text = generate(trace.program, trace.data, f"--compress-recursion={limit}", UNNESTED, *options)
+        text = generate(trace.program, trace.data, f"--compress-recursion={limit}", UNNESTED,
+                        *options)
         return sum(map(int, re.findall(r"^\[.*\]:(\d+):\d+$", text, re.MULTILINE)))
 
     assert 0.9 < total("--threads=1") / total(NO_PREINLINER) <= 1

@@ -131,7 +131,8 @@ def test_cycles_of_tail_jumps_have_one_way_through():
     trace = record(build(source, *PROBES), stacks=True, samples=500)
     contexts = parse_profile(generate(trace.program, trace.data, *UNREFINED))
     callers = {re.sub(r":\d+", "", name) for name in contexts if "main" in name}
-    assert callers == {"[main]", "[main @ first]", "[main @ first @ second]", "[main @ first @ work]"}
+    assert callers == {"[main]", "[main @ first]", "[main @ first @ second]",
+                       "[main @ first @ work]"}
 
 
 @both_kinds
@@ -144,7 +145,8 @@ def test_clang_applies_a_context_profile(kind, tmp_path):
         for profile in (path, oracle(trace, *options, format="extbinary").path):
             code = run("clang-22", "-O2", "-g", *kind, f"-fprofile-sample-use={profile}", "-S",
                        "-emit-llvm", "-o", "-", PROGRAMS / "calls.c").stdout
-            counts.append(re.findall(r'"(?:function_entry_count|branch_weights)", i\d\d (\d+)', code))
+            counts.append(
+                re.findall(r'"(?:function_entry_count|branch_weights)", i\d\d (\d+)', code))
     assert counts[0] == counts[1] and counts[2] == counts[3]
     assert all(max(map(int, applied)) > 1000 for applied in counts)
 
