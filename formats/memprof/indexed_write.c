@@ -138,12 +138,18 @@ static bool write_with_tables(const struct writer *writer, struct buffer *offset
     return records;
 }
 
+static size_t most_stack_words(const struct writer *writer)
+{
+    return writer->profile->stacks.count + (2 * writer->used_stacks.count);
+}
+
 // A stack is its depth and then its frames from the leaf, where a negative word is a jump forward to frames that it
 // shares with another. So the array is built from its end, and the stacks' keys become their positions in it.
 static void write_stack_array(const struct writer *writer, struct buffer *file)
 {
     const struct heap_profile *profile = writer->profile;
     VECTOR(uint32_t) reversed = {0};
+    vector_reserve(&reversed, most_stack_words(writer));
     // For each stack whose leaf is in the array, how far that is from the end.
     uint32_t *distances = allocate_zeroed(uint32_t, profile->stacks.count);
     for (size_t i = 0; i < writer->used_stacks.count; i++) {
@@ -239,12 +245,24 @@ static uint64_t write_no_counters(struct buffer *file)
     return table_write(&(struct table_source){0}, file);
 }
 
+// Room that is taken at once comes in huge pages, and is never copied.
+static size_t likely_size(const struct writer *writer)
+{
+    enum { PER_FUNCTION = 80, PER_CALL = 16 };
+    const struct heap_profile *profile = writer->profile;
+    size_t per_allocation = (1 + (size_t)__builtin_popcount(writer->schema)) * sizeof(uint64_t);
+    return (profile->frames.count * INDEXED_FRAME_SIZE) + (most_stack_words(writer) * sizeof(uint32_t)) +
+           (profile->functions.count * PER_FUNCTION) + (profile->allocations.count * per_allocation) +
+           (profile->calls.count * PER_CALL);
+}
+
 bool indexed_write(const struct heap_profile *profile, enum memprof_version version, uint32_t schema,
                    struct buffer *file, struct error *error)
 {
     struct writer writer = {
         .profile = profile, .version = version, .schema = schema, .sites = function_sites_find(profile)};
     find_used_stacks(&writer);
+    vector_reserve(file, likely_size(&writer));
 
     uint64_t header[HEADER_WORDS] = {INDEXED_MAGIC, CONTAINER_VERSION | INDEXED_HAS_MEMPROF};
     buffer_put(file, header, sizeof header);

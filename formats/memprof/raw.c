@@ -66,6 +66,7 @@ static bool read_blocks(struct raw_dump *dump, struct cursor part, uint64_t vers
                         struct error *error)
 {
     size_t cell_size = version == OLDEST_VERSION ? sizeof(uint64_t) : sizeof(uint16_t);
+    vector_reserve(&dump->allocations, stacks->listed.count);
     for (uint64_t left = cursor_u64(&part); left && !part.overrun; left--) {
         uint64_t id = cursor_u64(&part);
         struct bytes block = cursor_bytes(&part, BLOCK_SIZE);
