@@ -1,5 +1,7 @@
 #include "stages/encode/shards.h"
 
+#include <assert.h>
+
 // In the weights of a listing. The largest shard is about a megabyte of text, which stays in the cache.
 enum { WANTED_SHARDS = 128, LIGHTEST_SHARD = 256, HEAVIEST_SHARD = 16384 };
 enum { DESKS_PER_THREAD = 2, CACHE_LINE_PAIR = 128 };
@@ -54,6 +56,7 @@ void shards_write_text(const struct listing *listing, text_syntax *syntax, bool 
 {
     shard_vector shards = shards_plan(listing);
     size_t count = (size_t)MAX(threads, 1) * DESKS_PER_THREAD;
+    assert(count > 0);
     struct desk *desks = memory_require(aligned_alloc(_Alignof(struct desk), count * sizeof *desks));
     for (size_t i = 0; i < count; i++) {
         desks[i] = (struct desk){.writer = text_writer_create(listing)};
