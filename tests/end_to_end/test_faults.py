@@ -79,6 +79,8 @@ def test_a_full_disk(job):
     job.assert_untouched()
 
 
+# Under this limit libomp leaves an empty file in /dev/shm, which kills the next process of that id.
+@pytest.mark.release_only
 def test_a_limit_on_the_size_of_files(job):
     result = job.run(preexec_fn=limit(resource.RLIMIT_FSIZE, 100), status=1)
     assert f"{job.output}: cannot write: File too large" in result.stderr

@@ -67,7 +67,10 @@ def compare_listing(session: Session, command: str, *arguments: str | Path) -> R
     ours, theirs = session.scratch / "ours.shown", session.scratch / "theirs.shown"
     row = side_by_side(session.time_ours(session.command(command, *arguments), ours),
                        session.time_peer([PROFDATA, command, "--sample", *arguments], theirs))
-    session.check(same_bytes(ours, theirs), f"{command} differs from llvm-profdata's")
+    # llvm-profdata prints hot functions that tie in the order of a hash table.
+    is_same = same_bytes(ours, theirs) or ("--hot-func-list" in arguments and sorted(
+        ours.read_bytes().splitlines()) == sorted(theirs.read_bytes().splitlines()))
+    session.check(is_same, f"{command} differs from llvm-profdata's")
     return row
 
 
