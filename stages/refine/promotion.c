@@ -4,7 +4,7 @@
 #include "formats/sample/record_sum.h"
 #include "stages/refine/context_tree.h"
 
-enum { PREFETCHED_CONTEXTS = 8 };
+enum { PREFETCHED_FATES = 24, PREFETCH_STEP = 4 };
 
 static struct outline_node *node_of(const struct context_tree *tree, uint32_t node)
 {
@@ -125,12 +125,42 @@ static void merge_contexts(struct context_tree *tree, uint32_t target, uint32_t 
     from->link_count = 0;
 }
 
+// Most contexts were merged along with a caller's. Returns how many are left.
+static size_t drop_merged(const struct context_tree *tree, uint32_t *contexts, size_t count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCHED_FATES < count)
+            __builtin_prefetch(&tree->fates[contexts[i + PREFETCHED_FATES]]);
+        contexts[kept] = last_heir(tree, contexts[i]);
+        kept += tree->fates[contexts[kept]] == FATE_OPEN;
+    }
+    return kept;
+}
+
+// A merge reads a node, then its links, then its callees. Each is fetched a step before the next needs it.
+static inline void prefetch_merges(const struct context_tree *tree, const uint32_t *contexts, size_t count)
+{
+    size_t step = PREFETCH_STEP;
+    if (count > 3 * step)
+        __builtin_prefetch(node_of(tree, contexts[3 * step]));
+    if (count > 2 * step)
+        __builtin_prefetch(tree->links.items + node_of(tree, contexts[2 * step])->first_link);
+    if (count <= step)
+        return;
+    const struct outline_node *node = node_of(tree, contexts[step]);
+    for (size_t i = 0; i < node->link_count; i++)
+        __builtin_prefetch(node_of(tree, tree->links.items[node->first_link + i].node));
+}
+
 void context_tree_promote(struct context_tree *tree, struct tree_function *function)
 {
-    const uint32_t *contexts = tree->contexts + function->first;
-    for (size_t i = 0; i < function->context_count; i++) {
-        if (i + PREFETCHED_CONTEXTS < function->context_count)
-            __builtin_prefetch(&tree->fates[contexts[i + PREFETCHED_CONTEXTS]]);
+    uint32_t *contexts = tree->contexts + function->first;
+    size_t count = drop_merged(tree, contexts, function->context_count);
+    for (size_t i = 0; i < MIN(count, (size_t)3 * PREFETCH_STEP); i++)
+        __builtin_prefetch(node_of(tree, contexts[i]));
+    for (size_t i = 0; i < count; i++) {
+        prefetch_merges(tree, contexts + i, count - i);
         uint32_t node = last_heir(tree, contexts[i]);
         if (tree->fates[node] != FATE_OPEN || node == function->base)
             continue;
