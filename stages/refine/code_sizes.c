@@ -5,19 +5,22 @@
 #include "formats/binary/discriminator.h"
 #include "stages/program/code.h"
 
-// Nodes are numbered from 1 by their entry in the map; 0 is the root.
-struct size_edge {
-    uint64_t parent, order;
-};
-
 struct size_node {
+    uint64_t first_order; // Of the first child.
     uint32_t size, first_child;
     bool has_size;
 };
 
+// Nodes are numbered from 1 by their entry in the map; 0 is the root. The key is a hash of the way from the root, so
+// that each step of a search can begin before the step before it has its answer.
 struct code_sizes {
-    MAP(struct size_edge, struct size_node) nodes;
+    MAP(uint64_t, struct size_node) nodes;
     struct size_node root;
+};
+
+struct size_place {
+    uint64_t key;
+    uint32_t number;
 };
 
 struct frame_sizes {
@@ -29,14 +32,23 @@ static struct size_node *node_at(const struct code_sizes *sizes, uint32_t number
     return (struct size_node *)(number ? &sizes->nodes.entries[number - 1].value : &sizes->root);
 }
 
-static uint32_t child_of(struct code_sizes *sizes, uint32_t parent, struct location call_site, const struct name *name)
+static inline uint64_t child_key(uint64_t parent_key, uint64_t order)
 {
-    struct size_edge edge = {parent, sibling_order(call_site, name)};
-    uint32_t child = map_insert(&sizes->nodes, &edge) + 1;
-    uint32_t *first = &node_at(sizes, parent)->first_child;
-    if (!*first || edge.order < sizes->nodes.entries[*first - 1].key.order)
-        *first = child;
-    return child;
+    return mix_bits(parent_key) + order;
+}
+
+static inline struct size_place child_of(struct code_sizes *sizes, struct size_place parent, struct location call_site,
+                                         const struct name *name)
+{
+    uint64_t order = sibling_order(call_site, name);
+    uint64_t key = child_key(parent.key, order);
+    uint32_t child = map_insert(&sizes->nodes, &key) + 1;
+    struct size_node *node = node_at(sizes, parent.number);
+    if (!node->first_child || order < node->first_order) {
+        node->first_child = child;
+        node->first_order = order;
+    }
+    return (struct size_place){key, child};
 }
 
 static void add_size(struct code_sizes *sizes, uint32_t number, uint32_t size)
@@ -68,22 +80,22 @@ static void measure_range(struct program *program, const struct function_range *
 
 static void add_inline_frame(struct code_sizes *sizes, const struct inline_frame *frame, uint32_t size, bool by_probes)
 {
-    uint32_t number = child_of(sizes, 0, (struct location){0}, frame->name);
+    struct size_place place = child_of(sizes, (struct size_place){0}, (struct location){0}, frame->name);
     for (; frame->caller; frame = frame->caller) {
         struct location call_site = {frame->call_line & PROFILE_MAX_LINE, frame->call_discriminator};
         if (by_probes)
             call_site = (struct location){probe_discriminator_index(frame->call_discriminator), 0};
-        number = child_of(sizes, number, call_site, frame->caller->name);
+        place = child_of(sizes, place, call_site, frame->caller->name);
     }
-    add_size(sizes, number, size);
+    add_size(sizes, place.number, size);
 }
 
 static void add_probe_frame(struct code_sizes *sizes, const struct probe_frame *frame)
 {
-    uint32_t number = child_of(sizes, 0, (struct location){0}, frame->name);
+    struct size_place place = child_of(sizes, (struct size_place){0}, (struct location){0}, frame->name);
     for (; frame->caller; frame = frame->caller)
-        number = child_of(sizes, number, (struct location){frame->call_index, 0}, frame->caller->name);
-    add_size(sizes, number, 0);
+        place = child_of(sizes, place, (struct location){frame->call_index, 0}, frame->caller->name);
+    add_size(sizes, place.number, 0);
 }
 
 // An inlined copy that was optimized away has left only its probes, and costs nothing.
@@ -140,9 +152,10 @@ uint32_t code_size_in(const struct code_sizes *sizes, const struct call_path *pa
 {
     const struct size_node *best = NULL;
     uint32_t number = 0;
+    uint64_t key = 0;
     for (struct location call_site = {0}; path; call_site = path->call_site, path = path->caller) {
-        struct size_edge edge = {number, sibling_order(call_site, path->name)};
-        uint32_t index = map_find(&sizes->nodes, &edge);
+        key = child_key(key, sibling_order(call_site, path->name));
+        uint32_t index = map_find(&sizes->nodes, &key);
         if (index == MAP_ABSENT)
             break;
         number = index + 1;
