@@ -205,10 +205,13 @@ static void store_sums(const struct sharding *sharding, size_t shard, const stru
     }
 }
 
+// Enough that each thread stores into huge pages of its own, and does not wait while another's is cleared.
+enum { ROUND_SHARDS_PER_THREAD = 128 };
+
 // Where a shard's tallies go is known only when those before it are done. So shards wait, a round of them at a time.
 static void add_up_shards(const struct sharding *sharding, int threads)
 {
-    size_t round_size = MIN((size_t)threads * SHARDS_PER_THREAD, sharding->shard_count);
+    size_t round_size = MIN((size_t)threads * ROUND_SHARDS_PER_THREAD, sharding->shard_count);
     struct shard_sums *sums = allocate_zeroed(struct shard_sums, round_size);
 #pragma omp parallel num_threads(threads) if (round_size > 1)
     {

@@ -39,6 +39,9 @@ static void *start(struct context_walk *walk, const void *shared)
 {
     const struct probe_work *work = shared;
     const struct probe_table *table = walk->job->probes;
+    // With an outline, the profile is only what the pre-inliner takes its thresholds from.
+    if (work->store && omp_get_thread_num() == 0)
+        sum_probes_by_function(walk->job, work->plan, &walk->profile);
     struct probe_counter *counter = allocate(struct probe_counter, 1);
     *counter = (struct probe_counter){walk, work->plan,
                                       work->store ? probe_outliner_of(work->store, omp_get_thread_num()) : NULL,
@@ -201,8 +204,6 @@ bool make_probe_contexts(const struct symbolize_job *job, struct profile *profil
     struct probe_work work = {&plan,
                               job->options->may_outline ? probe_store_create(&plan, job->threads, outline) : NULL};
     bool done = visit_stacks(job, &(struct stack_visitor){start, visit, finish, &work}, profile, error);
-    if (done && work.store)
-        sum_probes_by_function(job, &plan, profile);
     arena_free(&plan.arena);
     return done;
 }
