@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+enum { MOST_PASSED_OVER = 16 };
+
 void chunk_queue_push(struct chunk_queue *queue, struct chunk *chunk)
 {
     chunk->next = NULL;
@@ -25,13 +27,24 @@ struct chunk *chunk_queue_take(struct chunk_queue *queue, struct chunk *before)
     return chunk;
 }
 
+// Filling memory that another core has cached can cost half as much again, so a thread waits for its own.
+static struct chunk_memory *take_unused(struct chunk_pool *pool)
+{
+    struct chunk_memory **link = &pool->unused;
+    for (int passed = 0; *link && !pthread_equal((*link)->last_user, pthread_self()); link = &(*link)->next)
+        if (++passed > MOST_PASSED_OVER)
+            break;
+    struct chunk_memory *memory = *link;
+    if (memory)
+        *link = memory->next;
+    return memory;
+}
+
 static void take_memory(struct chunk_pool *pool, struct chunk *chunk)
 {
     enum { CACHE_LINE = 64 };
     pthread_mutex_lock(&pool->lock);
-    chunk->memory = pool->unused;
-    if (chunk->memory)
-        pool->unused = chunk->memory->next;
+    chunk->memory = take_unused(pool);
     pthread_mutex_unlock(&pool->lock);
     if (!chunk->memory) {
         size_t size = sizeof *chunk->memory + CACHE_LINE + CHUNK_HEADROOM + pool->chunk_size + SCRIPT_PADDING;
@@ -44,6 +57,7 @@ static void return_memory(struct chunk_pool *pool, struct chunk *chunk)
 {
     if (!chunk->memory)
         return;
+    chunk->memory->last_user = pthread_self();
     script_block_clear(&chunk->memory->seam);
     script_block_clear(&chunk->memory->middle);
     pthread_mutex_lock(&pool->lock);

@@ -11,6 +11,7 @@ enum { CHUNK_HEADROOM = 1 << 16 };
 
 struct chunk_memory {
     struct chunk_memory *next;
+    pthread_t last_user;
     struct script_block seam, middle; // Text: what lies across the cut before the chunk, and what within it.
     uint8_t bytes[];
 };
