@@ -32,9 +32,10 @@ def trace_jobs(session: Session, workload: Workload) -> Jobs:
                       f"generate {options} differs from llvm-profgen's")
         return row
 
-    yield "`inspect`", side_by_side(
-        session.time_ours(session.command("inspect", workload.data)),
-        session.time_peer(["perf", "report", "-f", "--stats", "-i", workload.data]))
+    inspecting = session.time_ours(session.command("inspect", workload.data))
+    for options in "--stdio --no-branch-stack --sort pid,dso", "--stats":
+        peer = session.time_peer(["perf", "report", "-f", *options.split(), "-i", workload.data])
+        yield f"`inspect`, beside `perf report {options}`", side_by_side(inspecting, peer)
     yield "`count`", alone(session, session.command("count", "--binary", program, "-o", counts,
                                                     workload.data))
     yield "`generate` from counts", alone(session, session.generate(program, ours, counts))
@@ -68,7 +69,8 @@ def every_command(session: Session) -> list[Table]:
         "Every command",
         {"job": "Command", "tiny_profmill_seconds": "Tiny", "tiny_speed_ratio": "Ratio",
          "large_profmill_seconds": "Large", "large_speed_ratio": "Ratio"},
-        "Ratios are to llvm-profgen, llvm-profdata, or `perf report --stats` for `inspect`. Tiny "
+        "Ratios are to llvm-profgen or llvm-profdata. Like `inspect`, `perf report --sort` counts "
+        "samples by process and file; `--stats` only counts records. Tiny "
         "is 2,000 samples of a small C program; large is 250,000 of flat's, on other requests.")
     rows: dict[str, Row] = {}
     workloads = {"tiny": session.workload("tiny"),
