@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/output_file.h"
 #include "formats/counts/counts_file.h"
@@ -53,38 +52,11 @@ struct count_options count_options_of(const struct counting_options *options, in
     };
 }
 
-static bool is_file(const char *path, const struct stat *file)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && status.st_dev == file->st_dev && status.st_ino == file->st_ino;
-}
-
-static bool is_counts_file(const char *path)
-{
-    struct error ignored;
-    struct bytes start;
-    struct input_stream *stream = input_stream_open(path, &ignored);
-    if (!stream)
-        return false;
-    bool is_counts = input_stream_peek(stream, BUFSIZ, &start, &ignored) && counts_recognize(start);
-    input_stream_close(stream);
-    return is_counts;
-}
-
-static bool has_old_output(const struct counting_options *options, struct stat *old)
-{
-    const char *path = options->output_path;
-    return path && strcmp(path, "-") != 0 && stat(path, old) == 0 && S_ISREG(old->st_mode);
-}
-
 static size_t times_output_is_listed(const struct counting_options *options, const input_list *inputs)
 {
-    struct stat old;
-    if (!has_old_output(options, &old))
-        return 0;
     size_t times = 0;
     for (size_t i = 0; i < inputs->count; i++)
-        times += is_file(inputs->items[i].path, &old);
+        times += output_would_replace(options->output_path, inputs->items[i].path);
     return times;
 }
 
@@ -92,7 +64,7 @@ static size_t times_output_is_listed(const struct counting_options *options, con
 static bool expand_inputs(const struct counting_options *options, input_list *inputs, struct error *error)
 {
     size_t times_named = times_output_is_listed(options, inputs);
-    if (times_named && !(options->output_is_counts && is_counts_file(options->output_path)))
+    if (times_named && !(options->output_is_counts && input_begins_as(options->output_path, BUFSIZ, counts_recognize)))
         return fail(error, "%s: the output would replace this input", options->output_path);
     return inputs_expand_folders(inputs, split_is_trace_folder, error) &&
            (times_output_is_listed(options, inputs) == times_named ||
@@ -220,8 +192,7 @@ static bool check_for_lasting_counts(const struct counting_options *options, con
 bool count_inputs(struct run *run, const struct counting_options *options, struct program *program,
                   struct counted *counted)
 {
-    struct stat old;
-    if (has_old_output(options, &old) && is_file(program_facts(program)->path, &old))
+    if (output_would_replace(options->output_path, program_facts(program)->path))
         return fail(&run->error, "%s: the output would replace the binary", options->output_path);
     if (options->report_path && !output_file_check(options->report_path, &run->error))
         return false;

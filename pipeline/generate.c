@@ -92,19 +92,16 @@ static bool generate_from_profile(struct run *run, const struct generate_request
            report_counting(run, &request->counting, &(struct counted){0}, &use_of_everything, quality_json(&quality));
 }
 
+static bool begins_a_profile(struct bytes start)
+{
+    enum profile_format format = FORMAT_TEXT;
+    return profile_format_detect(start, &format);
+}
+
 // A pipe cannot be looked at and then read again.
 static bool is_profile_file(const char *path)
 {
-    struct error ignored;
-    struct input_stream *stream = input_stamp_of(path).is_lasting ? input_stream_open(path, &ignored) : NULL;
-    if (!stream)
-        return false;
-    struct bytes start;
-    enum profile_format format = FORMAT_TEXT;
-    bool is_profile =
-        input_stream_peek(stream, PROFILE_DETECTION_SIZE, &start, &ignored) && profile_format_detect(start, &format);
-    input_stream_close(stream);
-    return is_profile;
+    return input_stamp_of(path).is_lasting && input_begins_as(path, PROFILE_DETECTION_SIZE, begins_a_profile);
 }
 
 static enum exit_status check_request(struct run *run, struct generate_request *request)

@@ -152,3 +152,30 @@ struct input_stamp input_stamp_of(const char *path)
     inputs_free(&files);
     return stamp;
 }
+
+bool paths_are_one_file(const char *left, const char *right)
+{
+    struct stat one;
+    struct stat other;
+    return stat(left, &one) == 0 && stat(right, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+bool output_would_replace(const char *output_path, const char *path)
+{
+    struct stat old;
+    return output_path && strcmp(output_path, "-") != 0 && paths_are_one_file(output_path, path) &&
+           stat(output_path, &old) == 0 && S_ISREG(old.st_mode);
+}
+
+bool input_begins_as(const char *path, size_t size, bool (*recognize)(struct bytes start))
+{
+    struct error ignored;
+    struct input_stream *stream = input_stream_open(path, &ignored);
+    if (!stream)
+        return false;
+    struct bytes start;
+    bool is_recognized = input_stream_peek(stream, size, &start, &ignored) && recognize(start);
+    input_stream_close(stream);
+    return is_recognized;
+}

@@ -1,6 +1,7 @@
 // The inputs of a command: arguments, --weighted-input and --input-files, as one list.
 #pragma once
 
+#include "base/cursor.h"
 #include "base/input.h"
 #include "pipeline/options.h"
 
@@ -23,6 +24,13 @@ bool inputs_list(const struct input_options *options, input_list *inputs, struct
 // folder for which `is_one_input`, if not null, holds stays as it is.
 bool inputs_expand_folders(input_list *inputs, bool (*is_one_input)(const char *path), struct error *error);
 void inputs_free(input_list *inputs);
+
+// False if either does not exist.
+bool paths_are_one_file(const char *left, const char *right);
+// Whether the output is a regular file that `path` names too. `output_path` may be null.
+bool output_would_replace(const char *output_path, const char *path);
+// Asks `recognize` about the first `size` bytes. False if they cannot be read; not for a pipe, which would lose them.
+bool input_begins_as(const char *path, size_t size, bool (*recognize)(struct bytes start));
 
 // What tells one state of an input from another, without reading it. A folder's covers the files in it.
 struct input_stamp {

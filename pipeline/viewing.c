@@ -1,8 +1,7 @@
 #include "pipeline/viewing.h"
 
-#include <sys/stat.h>
-
 #include "base/output_file.h"
+#include "pipeline/inputs.h"
 
 bool viewed_profile_parse(struct run *run, const struct profile_file *file, struct viewed_profile *viewed)
 {
@@ -22,11 +21,8 @@ const struct summary *viewed_profile_summary(struct viewed_profile *viewed)
 
 bool check_view_output(const char *output_path, const text_list *inputs, struct error *error)
 {
-    struct stat output;
-    struct stat input;
-    bool is_file = strcmp(output_path, "-") != 0 && stat(output_path, &output) == 0 && S_ISREG(output.st_mode);
-    for (size_t i = 0; is_file && i < inputs->count; i++)
-        if (stat(inputs->items[i], &input) == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+    for (size_t i = 0; i < inputs->count; i++)
+        if (output_would_replace(output_path, inputs->items[i]))
             return fail(error, "%s: the output would replace the profile that it describes", output_path);
     return output_file_check(output_path, error);
 }

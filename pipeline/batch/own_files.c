@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 #include <libgen.h>
-#include <sys/stat.h>
 
 // `folder` may be null.
 static bool is_file_of(const char *folder, const char *pattern, const char *path)
@@ -10,10 +9,7 @@ static bool is_file_of(const char *folder, const char *pattern, const char *path
     if (!folder || fnmatch(pattern, path, 0) != 0)
         return false;
     char *copy = text_copy(path);
-    struct stat own;
-    struct stat found;
-    bool is_within = stat(folder, &own) == 0 && stat(dirname(copy), &found) == 0 && own.st_dev == found.st_dev &&
-                     own.st_ino == found.st_ino;
+    bool is_within = paths_are_one_file(folder, dirname(copy));
     free(copy);
     return is_within;
 }
