@@ -84,8 +84,8 @@ static void number_sites(struct context_tree *tree)
 static void gather_siblings(struct sorter *sorter, const struct outline *outline, uint32_t first)
 {
     for (uint32_t node = first; node; node = outline_node(outline, node)->next_sibling) {
-        const struct outline_block *block = outline->blocks[node >> OUTLINE_BLOCK_BITS];
-        uint32_t site = block->builder->sites.entries[block->sites[node % OUTLINE_BLOCK_SIZE]].value;
+        const struct outline_builder *builder = outline->blocks[node >> OUTLINE_BLOCK_BITS]->builder;
+        uint32_t site = builder->sites.entries[*site_of_node(outline, node)].value;
         vector_push(&sorter->links, (struct context_link){site, node});
     }
 }
@@ -156,7 +156,7 @@ static struct batch settle_children(struct tree_builder *builder, const uint32_t
         if (i + PREFETCHED_PARENTS < count) {
             uint32_t child = outline_node(outline, parents[i + PREFETCHED_PARENTS])->first_child;
             __builtin_prefetch(outline_node(outline, child));
-            __builtin_prefetch(&outline->blocks[child >> OUTLINE_BLOCK_BITS]->sites[child % OUTLINE_BLOCK_SIZE]);
+            __builtin_prefetch(site_of_node(outline, child));
         }
         struct outline_node *parent = outline_node(outline, parents[i]);
         size_t first = sorter->links.count;

@@ -50,11 +50,6 @@ static void take_block(struct outline_builder *builder)
     builder->end_node = (number + 1) << OUTLINE_BLOCK_BITS;
 }
 
-static uint32_t *site_of_node(const struct outline *outline, uint32_t node)
-{
-    return &outline->blocks[node >> OUTLINE_BLOCK_BITS]->sites[node % OUTLINE_BLOCK_SIZE];
-}
-
 uint32_t outline_child(struct outline_builder *builder, uint32_t parent, uint32_t site)
 {
     const struct outline *outline = builder->outline;

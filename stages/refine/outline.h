@@ -86,6 +86,11 @@ static inline struct outline_node *outline_node(const struct outline *outline, u
     return &outline->blocks[node >> OUTLINE_BLOCK_BITS]->nodes[node % OUTLINE_BLOCK_SIZE];
 }
 
+static inline uint32_t *site_of_node(const struct outline *outline, uint32_t node)
+{
+    return &outline->blocks[node >> OUTLINE_BLOCK_BITS]->sites[node % OUTLINE_BLOCK_SIZE];
+}
+
 // The number that the builder knows a site by.
 uint32_t outline_site(struct outline_builder *builder, struct outline_site site);
 // Finds or adds a child of one of the builder's own nodes, or of the root.

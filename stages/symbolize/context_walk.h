@@ -84,12 +84,6 @@ static inline struct call_site site_of(const struct context_walk *walk, uint64_t
     return walk->sites.entries[key].key;
 }
 
-// The record of a frame of code under one stack.
-struct frame_visit {
-    struct record *record;
-    size_t stack_plus_one;
-};
-
 // What to do with the stacks. `start` and `finish` make and free a thread's own state.
 struct stack_visitor {
     void *(*start)(struct context_walk *walk, const void *shared);

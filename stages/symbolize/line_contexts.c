@@ -29,6 +29,12 @@ static void count_branch(struct profile *profile, struct record *caller, const s
     add_count(&callee->head, count);
 }
 
+// The record of a frame of code under one stack.
+struct frame_visit {
+    struct record *record;
+    size_t stack_plus_one;
+};
+
 struct line_counter {
     struct context_walk *walk;
     const struct executed_code *code;

@@ -177,7 +177,7 @@ static void count_branches(struct probe_counter *counter, const struct pair_coun
         if (i + PREFETCHED_TALLIES < branches->tallies.count)
             __builtin_prefetch(&counter->plan->calls[branches->tallies.items[i + PREFETCHED_TALLIES].pair]);
         uint32_t frame = counter->plan->calls[tally.pair].frame;
-        if (frame == NO_CALL)
+        if (frame == NO_CALL_PROBE)
             continue;
         const struct probe_visit *visit = find_context(counter, frame);
         if (counter->outliner)

@@ -106,7 +106,7 @@ struct probe_plan probe_plan_create(const struct symbolize_job *job)
             plan.calls[i] = probe ? (struct probed_call){callee_at(job->program, branch.to),
                                                          probe->frame->id,
                                                          {probe->index, probe->discriminator}}
-                                  : (struct probed_call){.frame = NO_CALL};
+                                  : (struct probed_call){.frame = NO_CALL_PROBE};
         }
     }
     return plan;
@@ -176,7 +176,7 @@ void sum_probes_by_function(const struct symbolize_job *job, const struct probe_
             add_inlined_call(arena, function_of_frame(profile, plan, layout->caller), plan, frame, lines);
     }
     for (uint32_t i = 0; i < counts->branches.pairs.count; i++)
-        if (plan->calls[i].frame != NO_CALL)
+        if (plan->calls[i].frame != NO_CALL_PROBE)
             add_probed_call(arena, function_of_frame(profile, plan, plan->calls[i].frame), plan, i,
                             job->totals[PAIR_BRANCH].items[i].count);
     free(slot_counts);

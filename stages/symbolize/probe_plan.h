@@ -26,11 +26,11 @@ struct block_range {
 
 struct probed_call {
     const struct name *callee;
-    uint32_t frame;           // NO_CALL for any other branch.
+    uint32_t frame;           // NO_CALL_PROBE for any other branch.
     struct location location; // Of the call target. The line has no discriminator.
 };
 
-#define NO_CALL UINT32_MAX
+#define NO_CALL_PROBE UINT32_MAX
 
 // What does not depend on the stack.
 struct probe_plan {
