@@ -13,7 +13,7 @@ set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-# Linked statically, so that pipeline/process.c can set it up before it reads the environment.
+# Linked statically, so that pipeline/cli/process.c can set it up before it reads the environment.
 find_library(STATIC_GOMP libgomp.a PATHS ${CMAKE_C_IMPLICIT_LINK_DIRECTORIES} NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
 if(STATIC_GOMP)
     set(OpenMP_gomp_LIBRARY ${STATIC_GOMP})
@@ -29,7 +29,7 @@ if(PROFMILL_SANITIZE)
         $<$<BOOL:${PROFMILL_FUZZ}>:-fsanitize=fuzzer-no-link>)
     add_link_options(-fsanitize=address,undefined)
     # Clang cannot vectorize a checked loop, and warns if `omp simd` asks for that.
-    set_source_files_properties(pipeline/show_records.c PROPERTIES COMPILE_OPTIONS -Wno-pass-failed)
+    set_source_files_properties(pipeline/steps/show_records.c PROPERTIES COMPILE_OPTIONS -Wno-pass-failed)
 endif()
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS base/*.c formats/*.c stages/*.c)

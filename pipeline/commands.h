@@ -1,7 +1,7 @@
 // The commands, each defined in the file of its name.
 #pragma once
 
-#include "pipeline/command.h"
+#include "pipeline/cli/command.h"
 
 extern const struct command generate_command;
 extern const struct command inspect_command;

@@ -1,9 +1,9 @@
 // profmill count: stops at the counts, which add up and can become a profile later.
 #include "base/output_file.h"
 #include "formats/counts/counts_file.h"
-#include "pipeline/binary_options.h"
 #include "pipeline/commands.h"
-#include "pipeline/counting.h"
+#include "pipeline/steps/binary_options.h"
+#include "pipeline/steps/counting.h"
 
 struct count_request {
     struct binary_options binary;

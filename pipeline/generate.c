@@ -1,11 +1,11 @@
 // profmill generate: the whole pipeline for one binary.
 #include "base/output_file.h"
-#include "pipeline/binary_options.h"
 #include "pipeline/commands.h"
-#include "pipeline/counting.h"
-#include "pipeline/profile_input.h"
-#include "pipeline/profile_making.h"
-#include "pipeline/profile_output.h"
+#include "pipeline/steps/binary_options.h"
+#include "pipeline/steps/counting.h"
+#include "pipeline/steps/profile_input.h"
+#include "pipeline/steps/profile_making.h"
+#include "pipeline/steps/profile_output.h"
 
 struct generate_request {
     struct binary_options binary;

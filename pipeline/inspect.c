@@ -3,8 +3,8 @@
 
 #include "base/output_file.h"
 #include "base/sort.h"
+#include "pipeline/cli/json.h"
 #include "pipeline/commands.h"
-#include "pipeline/json.h"
 #include "stages/program/identity.h"
 #include "stages/split/split.h"
 

@@ -2,9 +2,9 @@
 #include <libiberty/libiberty.h>
 #include <stdio.h>
 
+#include "pipeline/cli/drop_in.h"
+#include "pipeline/cli/process.h"
 #include "pipeline/commands.h"
-#include "pipeline/drop_in.h"
-#include "pipeline/process.h"
 
 static const struct command *const commands[] = {
     &generate_command, &count_command,   &batch_command,  &merge_command, &show_command,

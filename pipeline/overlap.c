@@ -6,7 +6,7 @@
 #include "base/output_file.h"
 #include "base/sort.h"
 #include "pipeline/commands.h"
-#include "pipeline/viewing.h"
+#include "pipeline/steps/viewing.h"
 #include "stages/refine/merging.h"
 #include "stages/refine/nesting.h"
 

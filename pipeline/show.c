@@ -3,9 +3,9 @@
 
 #include "formats/sample/name_order.h"
 #include "pipeline/commands.h"
-#include "pipeline/memprof.h"
-#include "pipeline/show_records.h"
-#include "pipeline/viewing.h"
+#include "pipeline/steps/memprof.h"
+#include "pipeline/steps/show_records.h"
+#include "pipeline/steps/viewing.h"
 #include "stages/encode/shards.h"
 #include "stages/refine/overlap.h"
 

@@ -8,7 +8,7 @@
 #include "pipeline/batch/reading.h"
 #include "pipeline/batch/slurm.h"
 #include "pipeline/batch/stored.h"
-#include "pipeline/json.h"
+#include "pipeline/cli/json.h"
 
 static const char *const kind_names[] = {[TASK_COUNT] = "counting", [TASK_GENERATE] = "generating"};
 

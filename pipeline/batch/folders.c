@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "pipeline/command.h"
+#include "pipeline/cli/command.h"
 
 enum { WALK_DESCRIPTORS = 4 };
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "pipeline/profile_input.h"
+#include "pipeline/steps/profile_input.h"
 #include "stages/refine/overlap.h"
 
 static const struct {

@@ -4,8 +4,8 @@
 #include "formats/counts/counts_file.h"
 #include "pipeline/batch/gates.h"
 #include "pipeline/batch/jobs.h"
-#include "pipeline/json.h"
-#include "pipeline/progress.h"
+#include "pipeline/cli/json.h"
+#include "pipeline/cli/progress.h"
 
 // How much longer a byte of counts takes than a byte of the binary.
 enum { COST_OF_COUNTS = 8 };

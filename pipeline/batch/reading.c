@@ -2,7 +2,7 @@
 
 #include "pipeline/batch/jobs.h"
 #include "pipeline/batch/state.h"
-#include "pipeline/progress.h"
+#include "pipeline/cli/progress.h"
 
 // Below this many bytes, a thread costs more to start than it saves.
 enum { LEAST_BYTES_PER_THREAD = 4 << 20 };

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/output_file.h"
-#include "pipeline/json.h"
+#include "pipeline/cli/json.h"
 
 enum { REPORT_VERSION = 1, MOST_MISSING_REPORTED = 1000, MOST_MISSING_PRINTED = 10, PERCENT = 100 };
 

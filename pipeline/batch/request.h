@@ -1,9 +1,9 @@
 // The options of `profmill batch`.
 #pragma once
 
-#include "pipeline/counting.h"
-#include "pipeline/profile_making.h"
-#include "pipeline/profile_output.h"
+#include "pipeline/steps/counting.h"
+#include "pipeline/steps/profile_making.h"
+#include "pipeline/steps/profile_output.h"
 
 enum gate { GATE_DENSITY, GATE_LINE_COVERAGE, GATE_OVERLAP, GATE_COUNT };
 

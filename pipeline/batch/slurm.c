@@ -13,7 +13,7 @@
 #include "base/output_file.h"
 #include "base/text_lines.h"
 #include "pipeline/batch/stored.h"
-#include "pipeline/progress.h"
+#include "pipeline/cli/progress.h"
 
 enum {
     MOST_ATTEMPTS = 3,

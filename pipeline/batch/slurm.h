@@ -3,7 +3,7 @@
 #pragma once
 
 #include "pipeline/batch/jobs.h"
-#include "pipeline/options.h"
+#include "pipeline/cli/options.h"
 
 struct task_set {
     const char *folder; // Shared with the nodes. Slurm knows the jobs by its name.

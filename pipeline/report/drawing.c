@@ -4,7 +4,7 @@
 
 #include "base/sort.h"
 #include "formats/binary/demangling.h"
-#include "pipeline/json.h"
+#include "pipeline/cli/json.h"
 
 enum { MOST_FUNCTIONS = 50000, MOST_FRAMES = 500000, SIGNATURE_ROOM = 400, LONGEST_NAME = 2000 };
 

@@ -1,9 +1,9 @@
 // `profmill report`: draws a profile as one HTML page.
+#include "pipeline/cli/json.h"
 #include "pipeline/commands.h"
-#include "pipeline/json.h"
 #include "pipeline/report/drawing.h"
 #include "pipeline/report/page.h"
-#include "pipeline/viewing.h"
+#include "pipeline/steps/viewing.h"
 #include "stages/refine/overlap.h"
 
 enum { MOST_LINES = 20000 };

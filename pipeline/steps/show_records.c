@@ -1,0 +1,223 @@
+#include "pipeline/steps/show_records.h"
+
+#include "pipeline/cli/json.h"
+
+enum { INDENT = 2 };
+
+// So that the lengths of the texts are constants.
+#define INLINED static inline __attribute__((always_inline))
+
+INLINED void put_indented(struct buffer *out, size_t indent, const char *text)
+{
+    buffer_put_repeated(out, ' ', indent);
+    buffer_put_text(out, text);
+}
+
+INLINED void put_place(struct buffer *out, size_t indent, struct location location, const char *text)
+{
+    buffer_put_repeated(out, ' ', indent);
+    text_put_location(out, location);
+    buffer_put_text(out, text);
+}
+
+static void put_vtables(const struct record *record, struct location location, size_t *next, size_t indent,
+                        struct buffer *out)
+{
+    named_count_list vtables = named_counts_at(&record->extras->vtables, location, next);
+    if (!vtables.count)
+        return;
+    put_place(out, indent, location, ": vtables:");
+    text_put_named_counts(out, vtables.items, vtables.count);
+    buffer_put_text(out, " \n");
+}
+
+static void put_plain_lines(struct text_writer *writer, const struct record *record, size_t indent, struct buffer *out)
+{
+    put_indented(out, indent, "Samples collected in the function's body {\n");
+    size_t next_target = 0;
+    size_t next_vtable = 0;
+    for (size_t i = 0; i < record->lines.count; i++) {
+        const struct line_count *line = &record->lines.items[i];
+        put_place(out, indent + INDENT, line->location, ": ");
+        buffer_put_decimal(out, line->count);
+        named_count_list targets = record_hottest_targets(record, line->location, &next_target, &writer->targets);
+        if (targets.count) {
+            buffer_put_text(out, ", calls:");
+            text_put_named_counts(out, targets.items, targets.count);
+        }
+        buffer_put_u8(out, '\n');
+        if (record->extras)
+            put_vtables(record, line->location, &next_vtable, indent + INDENT, out);
+    }
+    put_indented(out, indent, "}\n");
+}
+
+static void put_plain_inlinees(struct text_writer *writer, const struct record *record, size_t indent,
+                               struct buffer *out)
+{
+    put_indented(out, indent, "Samples collected in inlined callsites {\n");
+    size_t next_vtable = 0;
+    for (size_t i = 0; i < record->inlinees.count; i++) {
+        const struct callee *inlinee = &record->inlinees.items[i];
+        put_place(out, indent + INDENT, inlinee->location, ": inlined callee: ");
+        text_put_name(out, inlinee->name);
+        show_body(writer, inlinee->record, indent + INDENT + INDENT, out);
+        if (record->extras && callee_ends_place(&record->inlinees, i))
+            put_vtables(record, inlinee->location, &next_vtable, indent + INDENT, out);
+    }
+    put_indented(out, indent, "}\n");
+}
+
+void show_body(struct text_writer *writer, const struct record *record, size_t indent, struct buffer *out)
+{
+    record_prefetch_parts(record);
+    buffer_put_text(out, ": ");
+    if (record->checksum) {
+        buffer_put_text(out, "CFG checksum ");
+        buffer_put_decimal(out, record->checksum);
+        buffer_put_u8(out, '\n');
+    }
+    buffer_put_decimal(out, record->total);
+    buffer_put_text(out, ", ");
+    buffer_put_decimal(out, record->head);
+    buffer_put_text(out, ", ");
+    buffer_put_decimal(out, record->lines.count);
+    buffer_put_text(out, " sampled lines\n");
+    if (record->lines.count)
+        put_plain_lines(writer, record, indent, out);
+    else
+        put_indented(out, indent, "No samples collected in the function's body\n");
+    if (record->inlinees.count)
+        put_plain_inlinees(writer, record, indent, out);
+    else
+        put_indented(out, indent, "No inlined callsites in this function\n");
+}
+
+void show_plain_record(struct text_writer *writer, size_t position, struct buffer *out)
+{
+    const struct listed_node *node = listing_hottest(writer->callers.listing, position);
+    buffer_put_text(out, "Function: ");
+    text_put_context(writer, node, out);
+    show_body(writer, node->record, 0, out);
+}
+
+// JSON is written as it goes: a tree of a large profile would take many times the profile's memory.
+struct json_stream {
+    struct buffer *out;
+    size_t indent;
+    bool is_first; // Nothing is in the innermost array or object yet.
+};
+
+INLINED void json_next(struct json_stream *json, const char *start)
+{
+    if (!json->is_first)
+        buffer_put_u8(json->out, ',');
+    json->is_first = false;
+    buffer_put_u8(json->out, '\n');
+    put_indented(json->out, json->indent, start);
+}
+
+INLINED void json_open(struct json_stream *json, const char *start)
+{
+    json_next(json, start);
+    json->indent += INDENT;
+    json->is_first = true;
+}
+
+INLINED void json_close(struct json_stream *json, const char *bracket)
+{
+    json->indent -= INDENT;
+    json->is_first = true;
+    json_next(json, bracket);
+}
+
+INLINED void json_number_member(struct json_stream *json, const char *key, uint64_t number)
+{
+    json_next(json, key);
+    buffer_put_decimal(json->out, number);
+}
+
+static void json_name(struct json_stream *json, const struct name *name)
+{
+    uint8_t is_plain = true;
+#pragma omp simd reduction(& : is_plain)
+    for (size_t i = 0; i < name->length; i++) {
+        uint8_t byte = (uint8_t)name->text[i];
+        is_plain &= (byte >= ' ') & (byte <= '~') & (byte != '"') & (byte != '\\');
+    }
+    if (is_plain) {
+        buffer_put_u8(json->out, '"');
+        text_put_name(json->out, name);
+        buffer_put_u8(json->out, '"');
+        return;
+    }
+    json_t *text = json_text(name->text);
+    json_append_to(json->out, text, JSON_ENCODE_ANY);
+    json_decref(text);
+}
+
+INLINED void json_name_member(struct json_stream *json, const char *key, const struct name *name)
+{
+    json_next(json, key);
+    json_name(json, name);
+}
+
+static void json_open_place(struct json_stream *json, struct location location)
+{
+    json_open(json, "{");
+    json_number_member(json, "\"line\": ", location.line);
+    if (location.discriminator)
+        json_number_member(json, "\"discriminator\": ", location.discriminator);
+}
+
+static void json_lines(struct json_stream *json, const struct record *record, named_counts *room)
+{
+    json_open(json, "\"body\": [");
+    size_t next_target = 0;
+    for (size_t i = 0; i < record->lines.count; i++) {
+        json_open_place(json, record->lines.items[i].location);
+        json_number_member(json, "\"samples\": ", record->lines.items[i].count);
+        named_count_list targets = record_hottest_targets(record, record->lines.items[i].location, &next_target, room);
+        if (targets.count) {
+            json_open(json, "\"calls\": [");
+            for (size_t j = 0; j < targets.count; j++) {
+                json_open(json, "{");
+                json_name_member(json, "\"function\": ", targets.items[j].name);
+                json_number_member(json, "\"samples\": ", targets.items[j].count);
+                json_close(json, "}");
+            }
+            json_close(json, "]");
+        }
+        json_close(json, "}");
+    }
+    json_close(json, "]");
+}
+
+static void json_record(struct json_stream *json, const struct record *record, bool has_head, named_counts *room)
+{
+    json_open(json, "{");
+    json_name_member(json, "\"name\": ", record->name);
+    json_number_member(json, "\"total\": ", record->total);
+    if (has_head)
+        json_number_member(json, "\"head\": ", record->head);
+    if (record->lines.count)
+        json_lines(json, record, room);
+    if (record->inlinees.count) {
+        json_open(json, "\"callsites\": [");
+        for (size_t i = 0; i < record->inlinees.count; i++) {
+            json_open_place(json, record->inlinees.items[i].location);
+            json_open(json, "\"samples\": [");
+            json_record(json, record->inlinees.items[i].record, false, room);
+            json_close(json, "]");
+            json_close(json, "}");
+        }
+        json_close(json, "]");
+    }
+    json_close(json, "}");
+}
+
+void show_json_record(struct text_writer *writer, size_t position, struct buffer *out)
+{
+    struct json_stream json = {.out = out, .indent = INDENT, .is_first = position == 0};
+    json_record(&json, listing_hottest(writer->callers.listing, position)->record, true, &writer->targets);
+}
