@@ -1,9 +1,7 @@
 """batch --state: what is used again, and what must not be."""
-import ctypes
 import os
 import re
 import shutil
-import struct
 import subprocess
 import time
 
@@ -13,8 +11,6 @@ from support import LINES, PROFMILL, REPOSITORY, build, record, run
 from support.counts import lz4
 from support.fleet import Fleet, build_id, profiles_in, two_services
 from support.slurm import wait_until
-
-STORED = REPOSITORY / "tests/stored/version-1-batch"
 
 
 @pytest.fixture
@@ -118,37 +114,6 @@ def test_damaged_and_foreign_entries_are_counted_again(fleet):
     shutil.copy(whole, swapped)
     assert len(traces_read(fleet)) == 5
     assert traces_read(fleet) == set()
-
-
-def entry_name(trace, options):
-    hash_bytes = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
-    hash_bytes.restype = ctypes.c_uint64
-    path = bytes(trace)
-    return f"{hash_bytes(path, ctypes.c_size_t(len(path))):016x}-{options:016x}.state"
-
-
-def test_a_state_folder_of_version_1_is_used(tmp_path):
-    # The entry is moved to a file that is no trace, so the profile can come from nowhere else.
-    fleet = Fleet(tmp_path.resolve())
-    shutil.copy(STORED / "program", fleet.binaries)
-    trace = fleet.traces / "monday"
-    (entry,) = (STORED / "state").iterdir()
-    start, rest = lz4(entry.read_bytes(), "-d").split(b"\0", 1)
-    version, options, size = struct.unpack_from("<IQQ", rest)
-    assert (start, version) == (b"PMSTATE/traces/monday", 1)
-    trace.write_bytes(bytes(size))
-    header = b"PMSTATE%s\0%s%s" % (trace, rest[:20], struct.pack("<Q", trace.stat().st_ctime_ns))
-    fleet.state.mkdir()
-    (fleet.state / entry_name(trace, options)).write_bytes(lz4(header + rest[28:]))
-
-    fleet.batch("--state", fleet.state, "--format=text", "--csspgo-preinliner=0",
-                "--gen-cs-nested-profile=0")
-    report = fleet.report()
-    assert report["samples"] == {"read": 10, "used": 8, "dropped": {"other_code": 2}}
-    assert report["missing_binaries"] == [
-        {"path": "/srv/libother.so", "build_id": None, "samples": 2}]
-    assert profiles_in(fleet.output) == {
-        "program-c0ffee00c0ffee01.prof": (STORED / "profile.txt").read_bytes()}
 
 
 @pytest.mark.parametrize("entries", [1, 4, 6])

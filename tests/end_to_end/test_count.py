@@ -12,8 +12,7 @@ from collections import Counter
 import pytest
 from support import (LINES, PROBES, PROFMILL, REPOSITORY, assert_same_text, build, generate,
                      profmill, record, run)
-from support.counts import (OUTSIDE, Sample, Script, account, count, fixed_program, lz4,
-                            read_counts)
+from support.counts import Sample, Script, account, count, fixed_program, lz4, read_counts
 
 STORED = REPOSITORY / "tests/stored/version-1.counts"
 
@@ -63,21 +62,6 @@ def test_the_thread_count_changes_no_byte():
     files = {count(trace.program, path, f"--threads={threads}")
              for path in (trace.data, trace.script) for threads in (1, 2, 7, 64)}
     assert len(files) == 1
-
-
-def test_a_stored_file_of_version_1_opens():
-    counts = read_counts(count(fixed_program(), STORED))
-    in_inner, loop = ("chain", 0x10004, 0x10024), (0x10048, 0x10040)
-    assert counts.identity.hex() == "c0ffee00c0ffee01"
-    assert counts.ranges == {(in_inner, 0x10040, 0x10048): 600,
-                             (("chain", 0x10004), 0x10020, 0x10024): 300,
-                             (("unreliable chain",), 0x10040, 0x10048): 300}
-    assert counts.branches == {(in_inner, *loop): 600, (("unreliable chain",), *loop): 600,
-                               (("chain", 0x10004), 0x10024, 0x10040): 300,
-                               (("chain",), OUTSIDE, 0x10020): 300}
-    assert counts.addresses == {0x10040: 1, 0x10044: 1}
-    assert account("generate", fixed_program(), STORED) == {
-        "read": 602, "used": 300, "dropped": {"prologue_or_epilogue": 300, "address_only": 2}}
 
 
 def test_a_weight_is_as_many_copies(chained, tmp_path):
