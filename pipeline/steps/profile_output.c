@@ -169,32 +169,34 @@ static bool keep_shards(const struct listing *listing, const struct writing *wri
     return earliest_error_check(&earliest, error);
 }
 
-static uint64_t measure(const struct profile *profile, const void *context)
+static void warn_of_dropped(const struct listing *whole, const struct profile *fitted,
+                            const struct size_limit_outcome *outcome, uint64_t limit, const char *path,
+                            struct warnings *warnings)
 {
-    const struct writing *writing = context;
-    struct sink sink = {0};
-    encode_profile(profile, &writing->encoding, writing->threads, &sink);
-    return sink.size;
-}
-
-// Replaces the listing by one of `fitted`.
-static bool apply_size_limit(struct listing *listing, struct profile *fitted, uint64_t bytes,
-                             const struct writing *writing, const char *path, struct warnings *warnings,
-                             struct error *error)
-{
-    struct size_limit_outcome outcome;
-    if (!size_limit_fit(listing, &(struct size_limit){bytes, measure, writing}, fitted, &outcome))
-        return fail(error, "%s: not even the hottest function fits in %" PRIu64 " bytes", path, bytes);
-    const struct profile *whole = listing->profile;
-    if (outcome.kept_records < listing->hottest.count || outcome.kept_symbols < whole->symbols.count)
+    const char *records = fitted->traits.has_contexts ? "contexts" : "functions";
+    size_t record_count = whole->hottest.count;
+    size_t symbol_count = whole->profile->symbols.count;
+    if (outcome->kept_records < record_count || fitted->symbols.count < symbol_count)
         warnings_add(warnings,
                      "%s: to fit in %" PRIu64 " bytes, %zu of %zu %s and %zu of %zu listed symbols were dropped; "
                      "%.2f%% of the counts are left",
-                     path, bytes, listing->hottest.count - outcome.kept_records, listing->hottest.count,
-                     whole->traits.has_contexts ? "contexts" : "functions", whole->symbols.count - outcome.kept_symbols,
-                     whole->symbols.count, outcome.kept_share * PERCENT);
+                     path, limit, record_count - outcome->kept_records, record_count, records,
+                     symbol_count - fitted->symbols.count, symbol_count, outcome->kept_share * PERCENT);
+    if (outcome->passed_over)
+        warnings_add(warnings, "%s: colder %s fill the room of %zu that did not fit, the hottest of which is %s", path,
+                     records, outcome->passed_over, outcome->hottest_passed_over->text);
+}
+
+// Replaces the listing by one of `fitted`.
+static bool apply_size_limit(struct listing *listing, struct profile *fitted, const struct size_limit *limit,
+                             const char *path, struct warnings *warnings, struct error *error)
+{
+    struct size_limit_outcome outcome;
+    if (!size_limit_fit(listing, limit, fitted, &outcome))
+        return fail(error, "%s: not even one function fits in %" PRIu64 " bytes", path, limit->bytes);
+    warn_of_dropped(listing, fitted, &outcome, limit->bytes, path, warnings);
     listing_free(listing);
-    *listing = listing_create(fitted, writing->threads);
+    *listing = listing_create(fitted, limit->threads);
     return true;
 }
 
@@ -218,8 +220,8 @@ bool profile_write(struct profile *profile, const struct output_options *options
 
     struct listing listing = listing_create(profile, threads);
     struct profile fitted = {0};
-    uint64_t limit = options->size_limit;
-    bool written = (!limit || apply_size_limit(&listing, &fitted, limit, &writing, path, warnings, error)) &&
+    struct size_limit limit = {options->size_limit, &writing.encoding, threads};
+    bool written = (!limit.bytes || apply_size_limit(&listing, &fitted, &limit, path, warnings, error)) &&
                    (!options->shard_folder || keep_shards(&listing, &writing, options->shard_folder, error)) &&
                    write_file(&listing, &writing, path, error);
     listing_free(&listing);

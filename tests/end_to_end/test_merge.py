@@ -144,6 +144,36 @@ def test_the_size_limit_keeps_the_hottest_that_fit(kind, option, tmp_path):
     assert f"{share:.2f}% of the counts are left" in result.stderr
 
 
+def function_text(name, total, lines):
+    return f"{name}:{total}:0\n" + "".join(f" {line}: 1\n" for line in range(lines))
+
+
+@pytest.mark.parametrize("option", ["--text", "--extbinary"])
+@pytest.mark.parametrize("title", ["{}", "[main:1 @ {}]"])
+@pytest.mark.parametrize("large", [[0], [10, 11, 14], range(10, 1200)])
+def test_colder_functions_fill_the_room_of_one_that_is_too_large(large, title, option, tmp_path):
+    names = [title.format(f"f{index}") for index in range(1400)]
+    source = saved(tmp_path / "text", "".join(
+        function_text(name, 9000 - index, 400 if index in large else 2)
+        for index, name in enumerate(names)))
+    output = tmp_path / "fitted"
+    result = profmill("merge", source, option, "--output-size-limit=1500", "-o", output)
+    assert 0.95 * 1500 <= output.stat().st_size <= 1500
+    kept = llvm_text(output)
+    small = [name for index, name in enumerate(names) if index not in large]
+    assert list(parse_profile(kept)) == small[:len(parse_profile(kept))]
+    assert f"{len(large)} that did not fit, the hottest of which is f{large[0]}\n" in result.stderr
+    share = 100 * total_samples(kept) / total_samples(source.read_text())
+    assert f"{share:.2f}% of the counts are left" in result.stderr
+
+
+def test_symbols_do_not_call_a_dropped_function_cold(tmp_path):
+    source = saved(tmp_path / "text", function_text("large", 9, 900) + function_text("small", 1, 1))
+    file = merged(source, "--prof-sym-list", saved(tmp_path / "list", "large\nsmall\n"),
+                  "--output-size-limit=1000")
+    assert file == merged(source, "--function=small")
+
+
 def test_the_size_limit_drops_symbols_before_samples(tmp_path):
     source = write_profile(tmp_path, "flat")
     symbols = saved(tmp_path / "list", "".join(f"cold{index}\n" for index in range(2000)))
@@ -152,7 +182,7 @@ def test_the_size_limit_drops_symbols_before_samples(tmp_path):
     assert 0.95 * limit <= len(file) <= limit
     assert merged("-", "--drop-profile-symbol-list", input=file) == merged(source)
     assert merged(source, f"--output-size-limit={limit}") == merged(source)
-    assert "not even the hottest function fits" in merge_error(source, "--output-size-limit=5")
+    assert "not even one function fits" in merge_error(source, "--output-size-limit=5")
 
 
 @pytest.mark.parametrize("kind", ["preinlined", "probe-contexts"])
