@@ -10,7 +10,8 @@ import pytest
 
 from support import (LINES, PROBES, PROFMILL, assert_same_text, build, generate, oracle, profmill,
                      record, run, source_file)
-from support.fleet import Fleet, build_id, profiles_in, two_services
+from support.binaries import build_id
+from support.fleet import Fleet, profiles_in, two_services
 
 LIBRARY = """
 unsigned step(unsigned value) {

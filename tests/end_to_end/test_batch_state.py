@@ -8,8 +8,9 @@ import time
 import pytest
 
 from support import LINES, PROFMILL, REPOSITORY, build, record, run
+from support.binaries import build_id
 from support.counts import lz4
-from support.fleet import Fleet, build_id, profiles_in, two_services
+from support.fleet import Fleet, profiles_in, two_services
 from support.slurm import wait_until
 
 

@@ -7,8 +7,8 @@ import shutil
 import pytest
 
 from support import (AARCH64, LINES, PROBES, assert_same_text, build, generate, oracle, profmill,
-                     record, run, source_file, total_samples)
-from support.binaries import build_id, refusal
+                     record, refusal, run, source_file, total_samples)
+from support.binaries import build_id
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 
 from support import (LINES, PROBES, REPOSITORY, assert_same_text, build, cached, generate, oracle,
-                     parse_profile, profgen, record, run, source_file, total_samples)
-from support.binaries import entry_counts, function_symbols, refusal
+                     parse_profile, profgen, record, refusal, run, source_file, total_samples)
+from support.binaries import entry_counts, function_symbols
 
 CLONES = """
     #include <stdio.h>

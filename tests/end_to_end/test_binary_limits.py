@@ -9,8 +9,8 @@ import zlib
 import pytest
 
 from support import (LINES, PROBES, PROFMILL, SANITIZED, assert_same_text, build, generate, oracle,
-                     parse_profile, record, run, source_file)
-from support.binaries import function_symbols, refusal, section_header
+                     parse_profile, record, refusal, run, source_file)
+from support.binaries import function_symbols, section_header
 
 MANY = 20_000
 MAIN_GUID = 15822663052811949562

@@ -3,8 +3,8 @@ import re
 import struct
 
 import pytest
-from support import PROGRAMS, build, parse_profile, profmill, record, run, source_file
-from support.extbinary import llvm_text, merge_error, merged, merged_text, saved
+from support import PROGRAMS, build, parse_profile, profmill, record, run, saved, source_file
+from support.extbinary import llvm_text, merge_error, merged, merged_text
 from support.random_profiles import write_profile
 
 SOURCE = """int first(int x) {

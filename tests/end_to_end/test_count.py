@@ -1,4 +1,5 @@
 """profmill count: its files, its inputs, and the account of samples."""
+import functools
 import json
 import os
 import pty
@@ -10,11 +11,14 @@ import time
 from collections import Counter
 
 import pytest
-from support import (LINES, PROBES, PROFMILL, REPOSITORY, assert_same_text, build, generate,
-                     profmill, record, run)
-from support.counts import Sample, Script, account, count, fixed_program, lz4, read_counts
+from support import (LINES, PROBES, PROFMILL, REPOSITORY, account, assert_same_text, build,
+                     generate, limited, packed, profmill, record, refusal, run, saved)
+from support.counts import count, fixed_program, lz4, read_counts
+from support.perf_data import Run, Sample, script_text
 
 STORED = REPOSITORY / "tests/stored/version-1.counts"
+
+count_refusal = functools.partial(refusal, command="count")
 
 
 @pytest.fixture
@@ -27,25 +31,16 @@ def chained():
     return record(build("calls.c", *PROBES), stacks=True)
 
 
-def refusal(command, binary, *arguments, status=1):
-    return profmill(command, "--binary", binary, "-o", "-", *arguments, status=status).stderr
-
-
-def saved(path, contents):
-    path.write_bytes(contents)
-    return path
-
-
 @pytest.mark.parametrize("flags, stacks", [(LINES, False), (PROBES, True), (LINES, True)])
 def test_any_division_of_the_samples_gives_the_same_bytes(flags, stacks, tmp_path):
     trace = record(build("calls.c", *flags), stacks=stacks)
-    script = Script.of(trace)
+    mappings, samples = Run.of(trace).mappings, list(Run.of(trace).samples)
     whole, profile = count(trace.program, trace.data), generate(trace.program, trace.data)
     for seed in range(3):
         chance = random.Random(seed)
-        chance.shuffle(script.samples)
-        cuts = [0, *sorted(chance.sample(range(1, len(script.samples)), 3 + 3 * seed)), None]
-        inputs = [script.write(tmp_path / f"{seed}-{start}", script.samples[start:end])
+        chance.shuffle(samples)
+        cuts = [0, *sorted(chance.sample(range(1, len(samples)), 3 + 3 * seed)), None]
+        inputs = [saved(tmp_path / f"{seed}-{start}", script_text(mappings + samples[start:end]))
                   for start, end in zip(cuts, cuts[1:])]
         for step in range(1 + seed):
             chance.shuffle(inputs)
@@ -82,8 +77,8 @@ def test_counts_stick_at_the_largest_value(flat):
 
 @pytest.mark.parametrize("entry", ["0,a", "-1,a", "1.5,a", "a", "2,", f"{2**64},a"])
 def test_a_bad_weight_is_refused(flat, entry):
-    assert f"--weighted-input: '{entry}'" in refusal("count", flat.program,
-                                                     f"--weighted-input={entry}")
+    message = count_refusal(flat.program, f"--weighted-input={entry}")
+    assert f"--weighted-input: '{entry}'" in message
 
 
 @pytest.mark.parametrize("start, end", [("", "\n"), ("\ufeff", "\r\n"), ("\n", " \r")])
@@ -97,12 +92,12 @@ def test_a_list_names_inputs_and_weights(flat, start, end, tmp_path):
 
 def test_a_bad_line_of_a_list_is_named(flat, tmp_path):
     listing = saved(tmp_path / "list", f"{flat.data}\n\nx,{flat.data}\n".encode())
-    assert f"{listing}:3: 'x," in refusal("count", flat.program, "-f", listing)
+    assert f"{listing}:3: 'x," in count_refusal(flat.program, "-f", listing)
 
 
 def test_a_folder_stands_for_the_files_below_it(flat, tmp_path):
     (tmp_path / "a/b").mkdir(parents=True)
-    assert "hold no file" in refusal("count", flat.program, tmp_path)
+    assert "hold no file" in count_refusal(flat.program, tmp_path)
     (tmp_path / "a/b/trace").symlink_to(flat.data)
     saved(tmp_path / "a/sum", count(flat.program, flat.script))
     saved(tmp_path / ".hidden", b"not a trace")
@@ -117,7 +112,7 @@ def test_counts_come_through_standard_input(chained):
 def test_counts_of_another_build_are_refused():
     other = fixed_program("0123456789abcdef")
     for command in "count", "generate":
-        message = refusal(command, other, STORED)
+        message = refusal(other, STORED, command=command)
         assert re.search(f"{STORED}: .* c0ffee00c0ffee01, but {other} .* 0123456789abcdef", message)
     assert read_counts(count(other, STORED, "--ignore-build-id")).ranges.total() == 1200
 
@@ -127,7 +122,7 @@ def test_a_binary_without_a_build_id_is_known_by_its_code(tmp_path):
     counts = saved(tmp_path / "a.counts", count(trace.program, trace.data))
     assert count(trace.program, counts) == counts.read_bytes()
     other = build("calls.c", *LINES, "-Wl,--build-id=none", "-O1")
-    assert f"{counts}: the counts are for build" in refusal("count", other, counts)
+    assert f"{counts}: the counts are for build" in count_refusal(other, counts)
 
 
 def test_only_call_chains_need_the_debug_info(flat, tmp_path):
@@ -135,7 +130,7 @@ def test_only_call_chains_need_the_debug_info(flat, tmp_path):
     bare = tmp_path / "program"
     run("strip", "--strip-debug", flat.program, "-o", bare)
     assert count(bare, flat.data) == count(flat.program, flat.data)
-    assert f"{bare}: has no debug info" in refusal("count", bare, chained.data)
+    assert f"{bare}: has no debug info" in count_refusal(bare, chained.data)
     expected = count(flat.program, chained.data)
     assert count(bare, chained.data, "--debug-binary", flat.program) == expected
     assert count(bare, "-", input=expected) == expected
@@ -150,7 +145,7 @@ def test_a_damaged_file_is_refused(tmp_path):
     harmed += [lz4(contents[:size]) for size in range(8, len(contents), 11)]
     for data in harmed:
         path = saved(tmp_path / "harmed.counts", data)
-        assert f"error: {path}" in refusal("count", fixed_program(), path, STORED)
+        assert f"error: {path}" in count_refusal(fixed_program(), path, STORED)
 
 
 def with_stacks(stacks, counted):
@@ -169,23 +164,21 @@ def test_stacks_out_of_order_are_refused(stacks, counted, tmp_path):
     sound = saved(tmp_path / "sound", with_stacks([(4, 8), (1, 7), (6, 9), (6, 2)], {5, 6, 7}))
     assert read_counts(count(fixed_program(), sound, sound)).ranges.total() == 6
     path = saved(tmp_path / "unsound", with_stacks(stacks, counted))
-    assert "damaged in its stacks" in refusal("count", fixed_program(), path)
+    assert "damaged in its stacks" in count_refusal(fixed_program(), path)
 
 
 @pytest.mark.release_only
 @pytest.mark.parametrize("start", [b"PMCOUNTS\1\0\0\0", b"1\n40-48:7\n"], ids=["file", "text"])
 def test_counts_that_inflate_without_end_are_refused(start, tmp_path):
-    first, rest = (run("zstd", input=data, text=False).stdout for data in (start, b" " * 2**23))
-    path = saved(tmp_path / "endless", first + rest * 4096)
-    result = profmill("count", "--binary", fixed_program(), "-o", "-", "--threads=2", path,
-                      preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2**27, 2**27)),
-                      status=1)
-    assert f"{path}: the data inflates to more than 1032 times its size" in result.stderr
+    path = saved(tmp_path / "endless", packed("zstd", start) + packed("zstd", b" " * 2**23) * 4096)
+    message = count_refusal(fixed_program(), "--threads=2", path,
+                            preexec_fn=limited(resource.RLIMIT_DATA, 2**27))
+    assert f"{path}: the data inflates to more than 1032 times its size" in message
 
 
 def test_counts_cannot_be_narrowed_to_a_process():
-    assert f"{STORED}: counts do not tell processes apart" in refusal("count", fixed_program(),
-                                                                      "--pid=7", STORED)
+    message = count_refusal(fixed_program(), "--pid=7", STORED)
+    assert f"{STORED}: counts do not tell processes apart" in message
 
 
 def test_a_counts_file_may_be_added_to_in_place(flat, tmp_path):
@@ -214,12 +207,12 @@ def test_the_output_replaces_neither_a_trace_nor_the_binary(flat, command, tmp_p
 
 def test_a_later_version_is_refused(tmp_path):
     path = saved(tmp_path / "new.counts", lz4(b"PMCOUNTS\2\0\0\0"))
-    assert f"{path}: the counts file has version 2" in refusal("count", fixed_program(), path)
+    assert f"{path}: the counts file has version 2" in count_refusal(fixed_program(), path)
 
 
 def test_a_finished_profile_is_refused_among_the_inputs(flat, tmp_path):
     path = saved(tmp_path / "a.prof", b"main:10:1\n 1: 10\n")
-    message = refusal("generate", flat.program, flat.data, path)
+    message = refusal(flat.program, flat.data, path)
     assert f"{path}: this is a finished profile" in message
 
 
@@ -228,32 +221,32 @@ def test_inputs_with_and_without_chains_make_only_a_flat_profile(chained, tmp_pa
     mixed = saved(tmp_path / "mixed.counts", count(plain.program, plain.data, chained.data))
     expected = generate(plain.program, plain.data, plain.data)
     for inputs in [mixed], [plain.data, chained.data]:
-        assert "--ignore-stack-samples" in refusal("generate", plain.program, *inputs)
+        assert "--ignore-stack-samples" in refusal(plain.program, *inputs)
         assert_same_text(generate(plain.program, *inputs, "--ignore-stack-samples"), expected)
 
 
 def test_every_sample_is_accounted_for(tmp_path):
     loop = [(0x10048, 0x10040)] * 2
-    samples = [Sample([0x10044, 0x10029], loop)] * 5 + [Sample([0x10044, 0x1002a], loop)] * 4
-    samples += [Sample([0x10040, 0x10009], loop)] * 3
-    samples += [Sample([0x7f0000001000], [(0x7f0000001008, 0x7f0000001000)] * 2)] * 2
-    path = Script("", samples, has_chains=True).write(tmp_path / "script")
+    samples = [Sample.under([0x10044, 0x10029], loop)] * 5
+    samples += [Sample.under([0x10044, 0x1002a], loop)] * 4
+    samples += [Sample.under([0x10040, 0x10009], loop)] * 3
+    samples += [Sample.under([0x7f0000001000], [(0x7f0000001008, 0x7f0000001000)] * 2)] * 2
+    path = saved(tmp_path / "script", script_text(samples))
     counts = saved(tmp_path / "a.counts", count(fixed_program(), path))
     for source in path, counts:
-        assert account("generate", fixed_program(), source) == {
+        assert account(fixed_program(), source) == {
             "read": 14, "used": 9, "cut_call_chains": 4,
             "dropped": {"prologue_or_epilogue": 3, "other_code": 2}}
-    assert account("count", fixed_program(), path)["used"] == 12
-    assert account("generate", fixed_program(), path, "--ignore-stack-samples")["used"] == 12
+    assert account(fixed_program(), path, command="count")["used"] == 12
+    assert account(fixed_program(), path, "--ignore-stack-samples")["used"] == 12
     lines = profmill("generate", "--binary", fixed_program(), "-o", "/dev/null", path).stderr
     assert "14 samples read, 9 used (64.3%)\n  dropped: 3 were taken in a prologue" in lines
 
 
 def test_a_run_with_no_usable_sample_fails_with_the_cause(tmp_path):
-    samples = [Sample([0x10040, 0x10009], [(0x10048, 0x10040)] * 2)]
-    path = Script("", samples, has_chains=True).write(tmp_path / "script")
-    assert "no usable samples: 1 were taken in a prologue" in refusal("generate", fixed_program(),
-                                                                      path)
+    samples = [Sample.under([0x10040, 0x10009], [(0x10048, 0x10040)] * 2)]
+    path = saved(tmp_path / "script", script_text(samples))
+    assert "no usable samples: 1 were taken in a prologue" in refusal(fixed_program(), path)
 
 
 def test_the_report_has_stages_and_keeps_odd_names_as_text(flat, tmp_path):
@@ -267,8 +260,9 @@ def test_the_report_has_stages_and_keeps_odd_names_as_text(flat, tmp_path):
 
 def test_address_samples_are_counted_where_they_were_taken():
     trace = record(build("calls.c", *LINES, "-no-pie", "-fno-plt"))
-    expected = Counter(sample.chain[0] for sample in Script.of(trace).samples
-                       if sample.chain[0] < 2**32)
+    records = Run.of(trace)
+    expected = Counter(sample.address for sample in records.samples
+                       if records.mappings[0].holds(sample.address))
     for path in trace.data, trace.script:
         counts = read_counts(count(trace.program, path, "--use-lbr=false"))
         assert counts.addresses == expected and not counts.ranges

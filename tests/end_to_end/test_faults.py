@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from support import PROBES, PROFMILL, build, profmill, record, source_file
+from support import PROBES, PROFMILL, build, limited, profmill, record, source_file
 
 OLD = b"the previous output"
 
@@ -68,10 +68,6 @@ def fault(**settings):
     return {"LD_PRELOAD": str(library), **{f"FAULT_{k}": str(v) for k, v in settings.items()}}
 
 
-def limit(kind, size):
-    return lambda: resource.setrlimit(kind, (size, size))
-
-
 @pytest.mark.release_only
 def test_a_full_disk(job):
     result = job.run(env=fault(DISK=1), status=1)
@@ -82,7 +78,7 @@ def test_a_full_disk(job):
 # Under this limit libomp leaves an empty file in /dev/shm, which kills the next process of that id.
 @pytest.mark.release_only
 def test_a_limit_on_the_size_of_files(job):
-    result = job.run(preexec_fn=limit(resource.RLIMIT_FSIZE, 100), status=1)
+    result = job.run(preexec_fn=limited(resource.RLIMIT_FSIZE, 100), status=1)
     assert f"{job.output}: cannot write: File too large" in result.stderr
     job.assert_untouched()
 
@@ -136,7 +132,7 @@ def test_an_input_that_shrinks(job, kind, tmp_path):
 def test_exhausted_memory_at_any_stage(job):
     messages = []
     for kilobytes in range(1024, 200000, 512):
-        result = job.run(preexec_fn=limit(resource.RLIMIT_DATA, kilobytes << 10), status=None)
+        result = job.run(preexec_fn=limited(resource.RLIMIT_DATA, kilobytes << 10), status=None)
         if result.returncode == 0:
             break
         messages.append(result.stderr)

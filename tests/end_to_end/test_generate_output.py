@@ -1,10 +1,8 @@
 """What `generate` does with the output options, and with a profile as its input."""
 import pytest
-from support import (LINES, PROBES, assert_same_text, build, generate, oracle, profgen, profmill,
-                     record, run)
-from support.extbinary import SYMBOLS, merged, merged_text, saved, section_of
-
-CONTEXTS = ("--csspgo-preinliner=false", "--gen-cs-nested-profile=false")
+from support import (LINES, PROBES, WHOLE_CONTEXTS, assert_same_text, build, generate, oracle,
+                     profgen, profmill, record, run, saved)
+from support.extbinary import SYMBOLS, merged, merged_text, section_of
 
 
 def generated(trace, *options):
@@ -12,7 +10,7 @@ def generated(trace, *options):
                     text=False).stdout
 
 
-@pytest.mark.parametrize("options", [(), CONTEXTS])
+@pytest.mark.parametrize("options", [(), WHOLE_CONTEXTS])
 def test_kept_shards_merge_to_the_generated_profile(options, tmp_path):
     trace = record(build("calls.c", *PROBES), stacks=True)
     file = generated(trace, *options, "--populate-profile-symbol-list", "--keep-shards", tmp_path)
@@ -38,7 +36,7 @@ def test_the_size_limit_drops_the_symbols_with_least_code_first():
                                     "--extbinary-composite-prof"])
 def test_a_profile_of_any_format_is_refined(option, tmp_path):
     trace = record(build("calls.c", *PROBES), stacks=True)
-    contexts = oracle(trace, *CONTEXTS).path
+    contexts = oracle(trace, *WHOLE_CONTEXTS).path
     expected = profgen(trace.program, "--llvm-sample-profile", contexts, "--format=text").text
     source = saved(tmp_path / "contexts", merged(contexts, option))
     assert_same_text(generate(trace.program, "--llvm-sample-profile", source), expected)
@@ -47,12 +45,12 @@ def test_a_profile_of_any_format_is_refined(option, tmp_path):
 
 @pytest.mark.parametrize("flags", [LINES, PROBES], ids=["lines", "probes"])
 @pytest.mark.parametrize("making, refining", [
-    ((*CONTEXTS, "--csprof-merge-cold-context=false"), ()),
-    (CONTEXTS, ("--csspgo-preinliner",)),
-    (CONTEXTS, ("--csspgo-preinliner", "--gen-cs-nested-profile=false", "--trim-cold-profile")),
-    (CONTEXTS, ("--csspgo-preinliner", "--use-context-cost-for-preinliner=false")),
-    (CONTEXTS, (*CONTEXTS, "--csprof-max-cold-context-depth=2",
-                "--profile-summary-cutoff-hot=800000")),
+    ((*WHOLE_CONTEXTS, "--csprof-merge-cold-context=false"), ()),
+    (WHOLE_CONTEXTS, ("--csspgo-preinliner",)),
+    (WHOLE_CONTEXTS, ("--csspgo-preinliner", "--gen-cs-nested-profile=0", "--trim-cold-profile")),
+    (WHOLE_CONTEXTS, ("--csspgo-preinliner", "--use-context-cost-for-preinliner=false")),
+    (WHOLE_CONTEXTS, (*WHOLE_CONTEXTS, "--csprof-max-cold-context-depth=2",
+                      "--profile-summary-cutoff-hot=800000")),
     ((), ()),
     (("--ignore-stack-samples",), ("--trim-cold-profile", "--profile-summary-cold-count=5000")),
 ])

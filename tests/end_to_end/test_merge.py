@@ -2,9 +2,9 @@
 import re
 
 import pytest
-from support import PROFMILL, assert_same_text, parse_profile, profmill, run, total_samples
+from support import PROFMILL, assert_same_text, parse_profile, profmill, run, saved, total_samples
 from support.extbinary import (SYMBOLS, llvm_merged, llvm_text, merge_error, merged, merged_text,
-                               saved, section_of)
+                               section_of)
 from support.random_profiles import KINDS, write_large_profile, write_profile
 
 LARGEST = 2**64 - 1

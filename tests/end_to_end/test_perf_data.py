@@ -7,19 +7,19 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-from support import PROFMILL, assert_same_text, generate, oracle, profmill, run
+from support import (PROFMILL, account, assert_same_text, attempt, generate, limited, oracle,
+                     packed, profmill, run)
 from support import perf_data as perf
-from support.perf_data import ROUND, Event, Exec, perf_file, perf_pipe, raw_record, words
-from trace_cases import (account, assert_clean, assert_same_profile, attempt, inspected, recorded,
-                         refusal, written)
+from support.perf_data import (ROUND, Event, Exec, perf_file, perf_pipe, raw_record, script_text,
+                               words)
+from trace_cases import (assert_clean, assert_same_profile, flat_and_chains, inspected, printed,
+                         recorded, refused, written)
 
 USUAL = Event().fields
 EVERY_FIELD = (USUAL | perf.ADDR | perf.READ | perf.ID | perf.CPU | perf.STREAM_ID | perf.RAW
                | perf.REGISTERS)
-
-
-def packed(tool, content):
-    return run(tool, "-1c", input=content, text=False).stdout
+UNKNOWN_RECORD = 200
+CAP_MEMORY = limited(resource.RLIMIT_DATA, 100 << 20)
 
 
 def with_rounds(records, every=50):
@@ -27,7 +27,7 @@ def with_rounds(records, every=50):
             for item in ([record, ROUND] if i % every == 0 else [record])]
 
 
-@pytest.mark.parametrize("stacks", [False, True])
+@flat_and_chains
 @pytest.mark.parametrize("threads", [1, 2, 9])
 def test_a_file_gives_the_profile_of_its_text(stacks, threads):
     trace, _ = recorded(stacks=stacks)
@@ -68,8 +68,9 @@ def test_unknown_records_and_payloads_are_passed_over(tmp_path):
     trace, records = recorded()
     lookalike = perf.encode(records.samples[:400])
     simpleperf = struct.pack("<IHH", 32769, 1, 16) + lookalike[:65536 + 8]
-    aux = raw_record(71, words(len(lookalike), 0, 0, 0, 0)) + lookalike
-    others = [raw_record(200, bytes(60000)), aux, simpleperf, raw_record(5, words(1, 2, 3))]
+    aux = raw_record(perf.AUX_TRACE, words(len(lookalike), 0, 0, 0, 0)) + lookalike
+    throttle = raw_record(5, words(1, 2, 3))
+    others = [raw_record(UNKNOWN_RECORD, bytes(60000)), aux, simpleperf, throttle]
     mixed = [*records.mappings, *records.samples[:300], *others, *records.samples[300:]]
     assert_clean(trace, written(tmp_path, perf_file(mixed)))
 
@@ -87,7 +88,7 @@ def test_what_perf_inject_writes_to_a_pipe(tmp_path):
                                               text=False).stdout))
 
 
-@pytest.mark.parametrize("kind", [81, 83])
+@pytest.mark.parametrize("kind", [perf.COMPRESSED, perf.COMPRESSED2])
 @pytest.mark.parametrize("writer", [perf_file, perf_pipe])
 def test_compressed_records(tmp_path, kind, writer):
     trace, records = recorded(stacks=True)
@@ -132,7 +133,7 @@ def test_a_stream_whose_build_ids_come_last(tmp_path):
     other = [(path, bytes(reversed(id))) for path, id in records.build_ids]
     content = perf_file(with_rounds(records.records), build_ids=other)
     path = written(tmp_path, packed("lz4", content))
-    assert other[0][1].hex() in refusal(trace.program, path, "--mapped-as=renamed")
+    assert other[0][1].hex() in refused(trace.program, path, "--mapped-as=renamed")
 
 
 def test_more_than_memory_holds_waits_for_its_mapping(tmp_path):
@@ -145,7 +146,7 @@ def test_more_than_memory_holds_waits_for_its_mapping(tmp_path):
     assert_same_text(generate(trace.program, written(tmp_path, content)), expected)
     scratch = tmp_path / "scratch"
     stream = written(tmp_path, packed("lz4", content))
-    assert "TMPDIR" in refusal(trace.program, stream, env={"TMPDIR": str(scratch)})
+    assert "TMPDIR" in refused(trace.program, stream, env={"TMPDIR": str(scratch)})
     scratch.mkdir()
     assert_same_text(generate(trace.program, stream, env={"TMPDIR": str(scratch)}), expected)
     assert not list(scratch.iterdir())
@@ -163,7 +164,7 @@ def test_a_cut_file_gives_every_whole_record(tmp_path):
             assert result.stdout == expected and "cut short" in result.stderr
 
 
-@pytest.mark.parametrize("end", [b"", bytes(4096), raw_record(9, bytes(800))[:100]],
+@pytest.mark.parametrize("end", [b"", bytes(4096), raw_record(perf.SAMPLE, bytes(800))[:100]],
                          ids=["whole", "zeros", "cut"])
 def test_the_file_of_a_killed_recorder(tmp_path, end):
     trace, records = recorded()
@@ -178,31 +179,39 @@ def test_cut_and_damaged_compressed_files(tmp_path, tool):
     content = trace.data.read_bytes()
     whole, rest = packed(tool, content[:400000]), packed(tool, content[400000:])
     path = written(tmp_path, whole + rest[:12])
-    assert inspected(path)["samples"] == inspected(written(tmp_path, content[:400000],
-                                                           "plain"))["samples"]
+    plain = written(tmp_path, content[:400000], "plain")
+    assert inspected(path)["samples"] == inspected(plain)["samples"] > 0
     assert "cut short" in attempt(trace.program, path).stderr
-    assert f"damaged {tool}" in refusal(trace.program,
-                                        written(tmp_path, whole + rest[:-3] + b"bad"))
+    path = written(tmp_path, whole + rest[:-3] + b"bad")
+    assert f"damaged {tool}" in refused(trace.program, path)
 
 
 def test_lost_samples_are_reported(tmp_path):
     trace, records = recorded()
-    lost = [raw_record(2, words(1, 30)), raw_record(2, words(1, 12)), raw_record(13, words(42))]
+    lost = [raw_record(perf.LOST, words(1, 30)), raw_record(perf.LOST, words(1, 12)),
+            raw_record(perf.LOST_SAMPLES, words(42))]
     path = written(tmp_path, perf_file([*records.records, *lost]))
     assert "lost 42 samples" in attempt(trace.program, path).stderr
 
 
-def test_samples_of_one_branch_or_none(tmp_path):
-    trace, records = recorded()
-    content = [*records.mappings, *(replace(sample, branches=sample.branches[:i % 3])
-                                    for i, sample in enumerate(records.samples))]
-    # llvm-profgen takes a text whose first sample has no branches for another kind of input.
-    with_branches = [record for record in content if getattr(record, "branches", True)]
-    expected = replace(trace, script=written(tmp_path, perf.script_text(with_branches), "expected"))
-    for form in perf_file, perf.script_text:
-        path = written(tmp_path, form(content))
-        assert_clean(expected, path)
-        assert account(trace.program, path)["dropped"]["no_branches"] == 334
+@flat_and_chains
+@pytest.mark.parametrize("form", [perf_file, script_text], ids=["data", "text"])
+def test_samples_with_one_branch_or_none_at_the_start(stacks, form, tmp_path):
+    trace, records = recorded(stacks=stacks)
+    raw = "--skip-symbolization"
+    inner = records.samples[500:]
+    single = [replace(sample, branches=sample.branches[:1]) for sample in inner]
+    empty = [replace(sample, branches=()) for sample in inner]
+    # llvm-profgen takes the short samples anywhere but at the start.
+    at_the_end = written(tmp_path, script_text([*records.records, *single]), "script")
+    expected = replace(trace, script=at_the_end)
+    assert oracle(expected, raw).text != oracle(trace, raw).text
+    for first, second in (empty, single), (single, empty):
+        path = written(tmp_path, form([*records.mappings, *first, *second, *records.samples]))
+        for options in [], [raw]:
+            assert_same_text(generate(trace.program, path, *options),
+                             oracle(expected, *options).text)
+        assert account(trace.program, path)["dropped"]["no_branches"] == len(empty)
 
 
 @pytest.mark.parametrize("options", [[], ["-z"], ["-g"], ["--threads"], ["--threads", "-z"],
@@ -212,16 +221,16 @@ def test_what_perf_records_here(tmp_path, options):
     path = tmp_path / "perf.data"
     run("perf", "record", "-N", "--no-bpf-event", "-e", "cpu-clock:u", "-F", 10000, *options, "-o",
         path, "--", "awk", "BEGIN { while (i < 500000) i++ }")
-    printed = run("perf", "script", "-i", path, "-F", "pid").stdout.split()
-    assert inspected(path)["processes"] == [{"pid": int(printed[0]), "name": "awk",
-                                             "samples": len(printed)}]
-    assert "perf record -b" in refusal(trace.program, path)
+    pids = run("perf", "script", "-i", path, "-F", "pid").stdout.split()
+    assert inspected(path)["processes"] == [
+        {"pid": int(pids[0]), "name": "awk", "samples": len(pids)}]
+    assert "perf record -b" in refused(trace.program, path)
 
 
 def test_short_and_damaged_samples_are_accounted_for(tmp_path):
     trace, records = recorded()
     first = records.samples[-1]
-    overlong = raw_record(9, words(first.address, perf.PID, 2 * 10**9, 1, 0, 2**61))
+    overlong = raw_record(perf.SAMPLE, words(first.address, perf.PID, 2 * 10**9, 1, 0, 2**61))
     path = written(tmp_path, perf_file([replace(first, branches=()), *records.records, overlong]))
     assert_clean(trace, path)
     assert account(trace.program, path)["read"] == 1002
@@ -237,7 +246,7 @@ def test_short_and_damaged_samples_are_accounted_for(tmp_path):
 def test_other_recordings_are_refused_by_name(tmp_path, events, features, words_expected):
     trace, records = recorded()
     for content in records.records[:20], records.mappings:
-        message = refusal(trace.program,
+        message = refused(trace.program,
                           written(tmp_path, perf_file(content, events, features=features)))
         assert all(expected in message for expected in words_expected)
 
@@ -247,16 +256,16 @@ def test_other_recordings_are_refused_by_name(tmp_path, events, features, words_
     (b"2ELIFREP" + bytes(200), "big-endian"),
     (b"PERFILE2" + words(104), "cut short"),
     (b"PERFILE2" + words(104, 144, 104, 2**60, 2**40, 8) + bytes(48), "damaged header"),
-    (b"PERFILE2" + words(16) + raw_record(9, bytes(64)), "before it describes any event"),
-    (perf_file([ROUND, struct.pack("<IHH", 9, 0, 4)]), "at offset 264"),
-    (perf_file([raw_record(81, b"not zstd")]), "damaged zstd"),
+    (perf_pipe([raw_record(perf.SAMPLE, bytes(64))], []), "before it describes any event"),
+    (perf_file([ROUND, struct.pack("<IHH", perf.SAMPLE, 0, 4)]), "at offset 264"),
+    (perf_file([raw_record(perf.COMPRESSED, b"not zstd")]), "damaged zstd"),
     (perf_file([Exec(1)]), "no samples"),
     (b"\x7fELF" + bytes(100), "ELF"),
     (b"\xfd7zXZ\0", "xz -dc"),
     (b"Dear reader,\nthis is no trace.\n", "perf script"),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_what_is_no_trace(tmp_path, content, cause):
-    assert cause in refusal(recorded()[0].program, written(tmp_path, content))
+    assert cause in refused(recorded()[0].program, written(tmp_path, content))
 
 
 def test_the_kind_comes_from_the_content():
@@ -282,33 +291,29 @@ def test_a_trace_that_shrinks(tmp_path):
     assert process.returncode == 1 and not (tmp_path / "out").exists()
 
 
-def cap_memory():
-    resource.setrlimit(resource.RLIMIT_DATA, (100 << 20, 100 << 20))
-
-
 @pytest.mark.release_only
 def test_limits_are_refused_in_little_memory(tmp_path):
-    def refused(content):
-        return profmill("inspect", "--threads=2", written(tmp_path, content), preexec_fn=cap_memory,
+    def message_for(content):
+        return profmill("inspect", "--threads=2", written(tmp_path, content), preexec_fn=CAP_MEMORY,
                         status=1, timeout=10).stderr
 
     start, event = perf_pipe([], []), perf_pipe([])[16:]
     assert len(inspected(written(tmp_path, start + event * 65536))["events"]) == 65536
-    assert "more than 65536 events" in refused(start + event * 65537)
-    assert "268435456 is the limit" in refused(
+    assert "more than 65536 events" in message_for(start + event * 65537)
+    assert "268435456 is the limit" in message_for(
         b"PERFILE2" + words(104, 144, 104, 144, 2**28 + 8, 8) + bytes(200))
-    assert "--long=31" in refused(run("zstd", "--long=30", input=start, text=False).stdout)
-    assert "more than 65536 frames" in refused(packed("zstd", b"\t1\n" * 2**20) * 4000)
+    assert "--long=31" in message_for(packed("zstd", start, "--long=30"))
+    assert "more than 65536 frames" in message_for(packed("zstd", b"\t1\n" * 2**20) * 4000)
 
 
 @pytest.mark.release_only
 def test_a_stream_needs_no_memory_for_its_size(tmp_path):
-    filler = packed("zstd", raw_record(200, bytes(65000)) * 200)
-    path = written(tmp_path, perf_pipe([raw_record(81, filler)] * 30))
-    result = profmill("inspect", "--threads=2", path, preexec_fn=cap_memory)
+    filler = packed("zstd", raw_record(UNKNOWN_RECORD, bytes(65000)) * 200)
+    path = written(tmp_path, perf_pipe([raw_record(perf.COMPRESSED, filler)] * 30))
+    result = profmill("inspect", "--threads=2", path, preexec_fn=CAP_MEMORY)
     assert "samples       0" in result.stdout
     path = written(tmp_path, packed("zstd", b"x" * 2**20) * 4000)
-    result = profmill("inspect", "--threads=2", path, preexec_fn=cap_memory, status=1, timeout=10)
+    result = profmill("inspect", "--threads=2", path, preexec_fn=CAP_MEMORY, status=1, timeout=10)
     assert "line 1 is longer than" in result.stderr
 
 
@@ -339,32 +344,9 @@ def test_address_samples_from_every_form(tmp_path):
     forms = [data, trace.script]
     printings = [(data, "ip"), (data, "pid,ip,sym,dso"), (trace.data, "ip,dso")]
     for i, (source, columns) in enumerate(printings):
-        text = run("perf", "script", "-f", "-i", source, "-F", columns, "--show-mmap-events").stdout
-        forms.append(written(tmp_path, text, f"text{i}"))
+        forms.append(written(tmp_path, printed(source, "-F", columns), f"text{i}"))
     for path in forms:
         assert_same_text(generate(trace.program, path, "--use-lbr=false"), expected)
-
-
-def test_inspect(tmp_path):
-    _, records = recorded(stacks=True)
-    child = replace(records, samples=records.samples[:10]).moved(pid=7)
-    content = [Exec(7, 'a"\x1b'), *child.records, Exec(perf.PID), *records.records]
-    path = written(tmp_path, perf_file(content, build_ids=records.build_ids))
-    found = inspected(path)
-    samples = records.samples + child.samples
-    assert found["samples"] == found["samples_with_call_chains"] == 1010
-    assert found["events"] == ["raw 0x20c4"]
-    assert found["branches"] == sum(len(sample.branches) for sample in samples)
-    assert found["processes"] == [{"pid": 7, "name": 'a"\x1b', "samples": 10},
-                                  {"pid": perf.PID, "name": "program", "samples": 1000}]
-    program = records.mappings[0]
-    assert found["files"][0] == {"path": program.path,
-                                 "build_id": dict(records.build_ids)[program.path].hex(),
-                                 "samples": sum(program.holds(sample.address)
-                                                for sample in samples)}
-    text = profmill("inspect", path).stdout
-    assert "samples       1010\n" in text and program.path in text and "\x1b" not in text
-    profmill("inspect", status=2)
 
 
 def test_show_mmap_events_prints_the_lines_of_llvm_profgen(tmp_path):

@@ -3,27 +3,31 @@ import re
 from dataclasses import replace
 
 import pytest
-from support import PROBES, assert_same_text, build, generate, oracle, record, run
+from support import (FIXED_ADDRESS, PROBES, WHOLE_CONTEXTS, account, assert_same_text, attempt,
+                     build, generate, oracle, record, run)
 from support.perf_data import PID, Fork, Run, perf_file, script_text
-from trace_cases import (CONTEXTS, account, assert_clean, assert_same_profile, attempt, inspected,
-                         recorded, refusal, written)
-
-both_kinds = pytest.mark.parametrize("stacks", [False, True], ids=["flat", "chains"])
-FIXED = ("-no-pie", "-fno-pic")
+from trace_cases import (assert_clean, assert_same_profile, flat_and_chains, inspected, printed,
+                         recorded, refused, written)
 
 
-def printed(data, *options):
-    return run("perf", "script", "-f", "-i", data, "--show-mmap-events", *options).stdout
-
-
-@both_kinds
-@pytest.mark.parametrize("columns", ["ip,brstack", "pid,ip,brstack", "tid,ip,brstack", "+brstack",
-                                     "ip,sym,brstack",
-                                     "ip,dso,brstack",
-                                     "comm,pid,tid,time,period,event,ip,sym,symoff,dso,brstack"])
+@flat_and_chains
+@pytest.mark.parametrize("columns", [
+    "ip,brstack", "pid,ip,brstack", "tid,ip,brstack", "+brstack", "ip,sym,brstack",
+    "ip,dso,brstack", "comm,pid,tid,time,period,event,ip,sym,symoff,dso,brstack"])
 def test_columns(tmp_path, stacks, columns):
     trace, _ = recorded(stacks=stacks)
     assert_clean(trace, written(tmp_path, printed(trace.data, "-F", columns)))
+
+
+@flat_and_chains
+@pytest.mark.parametrize("columns", ["ip,brstack", "ip,sym,brstack", "ip,dso,brstack", "+brstack"])
+def test_perfs_text_of_a_program_at_a_fixed_address(stacks, columns, tmp_path):
+    trace, _ = recorded(*FIXED_ADDRESS, stacks=stacks)
+    text = printed(trace.data, "-F", columns)
+    for line_end in "\n", "\r\n", "\n\n":
+        result = attempt(trace.program, written(tmp_path, text.replace("\n", line_end)))
+        assert_same_text(result.stdout, oracle(trace).text)
+        assert "mmap" not in result.stderr
 
 
 @pytest.mark.parametrize("columns", ["brstack", "pid,brstack", "comm,brstack", "period,brstack",
@@ -33,7 +37,7 @@ def test_columns_without_the_address(tmp_path, columns):
     assert_clean(trace, written(tmp_path, printed(trace.data, "-F", columns)))
 
 
-@both_kinds
+@flat_and_chains
 def test_headers_task_events_and_warnings(tmp_path, stacks):
     trace, _ = recorded(stacks=stacks)
     text = printed(trace.data, "-F", "+brstack", "--header", "--show-task-events",
@@ -57,7 +61,7 @@ SPELLINGS = {
 }
 
 
-@both_kinds
+@flat_and_chains
 @pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
 def test_text_as_people_save_it(tmp_path, stacks, spell):
     trace, _ = recorded(stacks=stacks)
@@ -74,11 +78,11 @@ def test_text_from_a_pipe():
 
 def test_utf_16_is_named(tmp_path):
     trace, _ = recorded()
-    assert "UTF-16" in refusal(trace.program,
+    assert "UTF-16" in refused(trace.program,
                                written(tmp_path, trace.script.read_text().encode("utf-16")))
 
 
-@both_kinds
+@flat_and_chains
 def test_count_lines(tmp_path, stacks):
     trace, records = recorded(stacks=stacks)
     text = script_text(records.mappings) + "".join("3\n" + sample.text().lstrip("\n")
@@ -88,9 +92,10 @@ def test_count_lines(tmp_path, stacks):
     assert account(trace.program, path)["read"] == 3000
 
 
-def test_a_count_before_a_blank_line_is_ignored(tmp_path):
-    trace, records = recorded()
-    samples = "".join("3\n\n" + sample.text() for sample in records.samples)
+@flat_and_chains
+def test_a_count_line_before_a_blank_line_counts_for_nothing(stacks, tmp_path):
+    trace, records = recorded(stacks=stacks)
+    samples = "".join("3\n\n" + sample.text().lstrip("\n") for sample in records.samples)
     assert_clean(trace, written(tmp_path, script_text(records.mappings) + samples))
 
 
@@ -100,8 +105,8 @@ def test_text_cut_within_a_branch(tmp_path):
     whole = script_text([*records.records[:-1], replace(last, branches=last.branches[:10])])
     result = attempt(trace.program,
                      written(tmp_path, f"{whole[:-1]} {last.branches[10][0]:#x}/0x40"))
-    assert result.stdout == generate(trace.program,
-                                     written(tmp_path, whole)) and "cut short" in result.stderr
+    assert result.stdout == generate(trace.program, written(tmp_path, whole))
+    assert "cut short" in result.stderr
 
 
 def test_text_cut_after_a_call_chain(tmp_path):
@@ -112,7 +117,7 @@ def test_text_cut_after_a_call_chain(tmp_path):
 
 
 def test_a_damaged_line_is_named(tmp_path):
-    trace, records = recorded()
+    trace, _ = recorded()
     lines = trace.script.read_text().splitlines(True)
     lines[900] = lines[900].replace("\n", " 0x12/0xzz/P/-/-/1\n")
     result = attempt(trace.program, written(tmp_path, "".join(lines)))
@@ -133,14 +138,14 @@ def test_the_longest_line_and_chain(tmp_path):
     trace, records = recorded(stacks=True)
     clean = trace.script.read_text()
     assert_clean(trace, written(tmp_path, clean + "#" * 2**24 + "\n"))
-    message = refusal(trace.program, written(tmp_path, clean + "#" * (2**24 + 1) + "\n"))
+    message = refused(trace.program, written(tmp_path, clean + "#" * (2**24 + 1) + "\n"))
     assert f"line {len(clean.splitlines()) + 1} is longer than 16777216 bytes" in message
     first = records.samples[0]
     deepest = written(tmp_path, clean + replace(first, chain=(1,) * 65536).text())
     assert account(trace.program, deepest)["read"] == 1001
     for length in 65537, 10**6:
         path = written(tmp_path, clean + replace(first, chain=(1,) * length).text())
-        assert "more than 65536 frames" in refusal(trace.program, path, timeout=10)
+        assert "more than 65536 frames" in refused(trace.program, path, timeout=10)
 
 
 @pytest.mark.parametrize("word", ["0x1( ", "0x1(a)/0x2( ", "0x1/0x2/ ", "1 ", "(", "PERF_RECORD_ "])
@@ -151,7 +156,7 @@ def test_a_line_of_millions_of_words_takes_no_quadratic_time(tmp_path, word):
 
 def test_text_without_branches(tmp_path):
     trace, _ = recorded()
-    assert "brstack" in refusal(trace.program, written(tmp_path, printed(trace.data)))
+    assert "brstack" in refused(trace.program, written(tmp_path, printed(trace.data)))
 
 
 def test_threads_in_the_default_columns(tmp_path):
@@ -161,7 +166,7 @@ def test_threads_in_the_default_columns(tmp_path):
     data = written(tmp_path, perf_file([*records.mappings, *threads, *samples]), "data")
     path = written(tmp_path, printed(data, "-F", "+brstack"))
     assert_clean(trace, path)
-    assert "-F +pid" in refusal(trace.program, path, f"--pid={PID}")
+    assert "-F +pid" in refused(trace.program, path, f"--pid={PID}")
     for options in ["-F", "+brstack,+pid"], ["-F", "+brstack", "--show-task-events"]:
         assert_clean(trace, written(tmp_path, printed(data, *options)), f"--pid={PID}")
 
@@ -175,12 +180,12 @@ def with_offsets(records):
                                  for sample in records.samples)]
 
 
-@pytest.mark.parametrize("flags", [(), FIXED, ("-static",)], ids=["pie", "fixed", "static"])
+@pytest.mark.parametrize("flags", [(), FIXED_ADDRESS, ("-static",)], ids=["pie", "fixed", "static"])
 def test_chains_of_file_offsets(tmp_path, flags):
     trace = record(build("shapes.cpp", *PROBES, *flags), stacks=True, samples=1000)
     path = written(tmp_path, script_text(with_offsets(Run.of(trace))))
-    assert_same_text(generate(trace.program, path, *CONTEXTS),
-                     generate(trace.program, trace.data, *CONTEXTS))
+    assert_same_text(generate(trace.program, path, *WHOLE_CONTEXTS),
+                     generate(trace.program, trace.data, *WHOLE_CONTEXTS))
 
 
 def test_an_offset_in_a_library_that_follows_a_call_in_the_binary(tmp_path):

@@ -5,10 +5,10 @@ import re
 import struct
 
 import pytest
-from support import assert_same_text, parse_profile, profmill
+from support import assert_same_text, parse_profile, profmill, saved
 from support.extbinary import (METADATA, NAMES, OFFSETS, RECORDS, SUMMARY, SYMBOLS, TYPED_OFFSETS,
                                TYPED_RECORDS, Section, join_sections, llvm_merged, llvm_text,
-                               merge_error, merged, merged_text, read_sections, saved, section_of)
+                               merge_error, merged, merged_text, read_sections, section_of)
 from support.random_profiles import KINDS, write_large_profile, write_profile
 
 TYPIFIED, COMPOSITE = "--extbinary-force-typified-prof", "--extbinary-composite-prof"

@@ -2,7 +2,8 @@
 import re
 
 import pytest
-from support import AARCH64, LINES, PROBES, build, oracle, parse_profile, record, run
+from support import (AARCH64, LINES, PROBES, WHOLE_CONTEXTS, build, oracle, parse_profile, record,
+                     run)
 
 pytestmark = pytest.mark.release_only
 
@@ -21,14 +22,14 @@ def test_perf_reads_the_branches_that_the_text_holds(flags):
 
 def test_call_chains_lead_back_to_main():
     trace = record(build("calls.c", *PROBES), stacks=True)
-    text = oracle(trace, "--csspgo-preinliner=false", "--gen-cs-nested-profile=false").text
+    text = oracle(trace, *WHOLE_CONTEXTS).text
     assert any(re.fullmatch(r"\[main:\d+ @ serve:\d+ @ tail_outer:\d+ @ tail_inner:\d+ @ leaf\]",
                             context) for context in parse_profile(text))
 
 
 def test_exceptions_are_followed():
     trace = record(build("shapes.cpp", *LINES), stacks=True)
-    text = oracle(trace, "--csspgo-preinliner=false", "--gen-cs-nested-profile=false").text
+    text = oracle(trace, *WHOLE_CONTEXTS).text
     # A frame that a throw left on the shadow stack would put `measure` under itself.
     counts = [context.count("7measure") for context in parse_profile(text)]
     assert max(counts) == 1

@@ -7,8 +7,8 @@ import ctypes
 import shutil
 import struct
 
-from support import REPOSITORY, profmill
-from support.counts import OUTSIDE, account, count, fixed_program, lz4, read_counts
+from support import REPOSITORY, WHOLE_CONTEXTS, account, refusal
+from support.counts import OUTSIDE, count, fixed_program, lz4, read_counts
 from support.fleet import Fleet, profiles_in
 
 COUNTS = REPOSITORY / "tests/stored/version-1.counts"
@@ -27,7 +27,7 @@ def test_a_counts_file_of_version_1():
                                (("chain", 0x10004), 0x10024, 0x10040): 300,
                                (("chain",), OUTSIDE, 0x10020): 300}
     assert counts.addresses == {0x10040: 1, 0x10044: 1}
-    assert account("generate", fixed_program(), COUNTS) == {
+    assert account(fixed_program(), COUNTS) == {
         "read": 602, "used": 300, "dropped": {"prologue_or_epilogue": 300, "address_only": 2}}
 
 
@@ -47,7 +47,7 @@ def test_each_root_and_figure_of_version_1_keeps_its_meaning(tmp_path):
     ranges = read_counts(count(fixed_program(), path)).ranges
     assert {stack: times for (stack, _, _), times in ranges.items()} == {
         ("chain",): 1, ("bare prologue",): 2, ("unreliable chain",): 3, ("no chain",): 4}
-    assert account("generate", fixed_program(), path) == {
+    assert account(fixed_program(), path) == {
         "read": 71, "used": 3,
         "dropped": {"prologue_or_epilogue": 4, "no_call_chain": 8, "address_only": 16,
                     "other_process": 6, "no_branches": 7, "other_code": 8, "other_build": 9,
@@ -56,8 +56,7 @@ def test_each_root_and_figure_of_version_1_keeps_its_meaning(tmp_path):
         "text_counts": 15, "text_counts_outside": 16}
 
     path.write_bytes(counts_with_figures([0] * 13 + [1]))
-    assert "others have none" in profmill("generate", "--binary", fixed_program(), "-o", "-", path,
-                                          status=1).stderr
+    assert "others have none" in refusal(fixed_program(), path)
 
 
 def entry_name(trace, options_hash):
@@ -91,8 +90,7 @@ def stored_fleet(root, *days):
 
 def test_a_state_of_version_1_with_call_chains(tmp_path):
     fleet = stored_fleet(tmp_path, "monday")
-    fleet.batch("--state", fleet.state, "--format=text", "--csspgo-preinliner=0",
-                "--gen-cs-nested-profile=0")
+    fleet.batch("--state", fleet.state, "--format=text", *WHOLE_CONTEXTS)
     report = fleet.report()
     assert report["samples"] == {"read": 10, "used": 8, "dropped": {"other_code": 2}}
     assert report["missing_binaries"] == [

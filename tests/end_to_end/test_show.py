@@ -3,8 +3,8 @@ import json
 import re
 
 import pytest
-from support import profdata, profmill
-from support.extbinary import assert_same_but_for_ties, merged, saved
+from support import profdata, profmill, saved
+from support.extbinary import assert_same_but_for_ties, merged
 from support.random_profiles import KINDS, write_large_profile, write_profile
 
 FIGURES = "--detailed-summary", "--hot-func-list"

@@ -3,13 +3,15 @@ import json
 import re
 
 import pytest
-from support import (AARCH64, LINES, PROBES, PROGRAMS, assert_same_text, build, generate, oracle,
-                     parse_profile, profgen, profmill, record, run, source_file)
+from support import (AARCH64, LINES, PROBES, PROGRAMS, WHOLE_CONTEXTS, assert_same_text, build,
+                     generate, oracle, parse_profile, profdata, profgen, profmill, record, refusal,
+                     run, source_file)
 from support.tangle import tangle
 
-UNREFINED = ("--csspgo-preinliner=0", "--gen-cs-nested-profile=0", "--csprof-merge-cold-context=0")
+UNREFINED = (*WHOLE_CONTEXTS, "--csprof-merge-cold-context=0")
+DEFAULTS = "--use-offset"  # An option that changes nothing.
 FLOW_SENSITIVE = ("-mllvm", "-enable-fs-discriminator")
-both_kinds = pytest.mark.parametrize("kind", [LINES, PROBES], ids=["lines", "probes"])
+lines_and_probes = pytest.mark.parametrize("kind", [LINES, PROBES], ids=["lines", "probes"])
 
 
 def without_inlined_marks(text):
@@ -17,33 +19,33 @@ def without_inlined_marks(text):
     return re.sub(r" !Attributes: 1\n", "", text)
 
 
-def check(trace, *options, loosely=False):
+def assert_equals_the_oracle(trace, *options, loosely=False):
     actual, expected = generate(trace.program, trace.data, *options), oracle(trace, *options).text
     if loosely:
         actual, expected = without_inlined_marks(actual), without_inlined_marks(expected)
     assert_same_text(actual, expected)
 
 
-@both_kinds
-@pytest.mark.parametrize("option", ["--use-offset", "--fill-zero-for-all-funcs",
+@lines_and_probes
+@pytest.mark.parametrize("option", [DEFAULTS, "--fill-zero-for-all-funcs",
                                     "--update-total-samples", "--use-dwarf-correlation",
                                     "--skip-symbolization"])
 def test_flat_options(kind, option):
-    check(record(build("calls.c", *kind)), option)
+    assert_equals_the_oracle(record(build("calls.c", *kind)), option)
 
 
-@both_kinds
+@lines_and_probes
 @pytest.mark.parametrize("option", [
-    "--use-offset", "--compress-recursion=0", "--compress-recursion=1", "--compress-recursion=2",
+    DEFAULTS, "--compress-recursion=0", "--compress-recursion=1", "--compress-recursion=2",
     "--csprof-max-context-depth=0", "--csprof-max-context-depth=3",
     "--csprof-max-unsymbolized-context-depth=2", "--infer-missing-frames=0",
     "--max-search-depth=0", "--max-search-depth=1", "--update-total-samples",
     "--use-dwarf-correlation", "--skip-symbolization"])
 def test_context_options(kind, option):
-    check(record(build("calls.c", *kind), stacks=True), *UNREFINED, option)
+    assert_equals_the_oracle(record(build("calls.c", *kind), stacks=True), *UNREFINED, option)
 
 
-@both_kinds
+@lines_and_probes
 @pytest.mark.parametrize("stacks", [False, True], ids=["flat", "contexts"])
 @pytest.mark.parametrize("source,flags", [
     ("calls.c", ()), ("shapes.cpp", ()), ("calls.c", AARCH64), ("calls.c", FLOW_SENSITIVE)],
@@ -55,14 +57,14 @@ def test_default_profile_from_either_input(kind, stacks, source, flags):
         assert_same_text(actual, oracle(trace).text)
 
 
-@both_kinds
+@lines_and_probes
 @pytest.mark.parametrize("seed", range(3))
 def test_tangled_calls(kind, seed):
     trace = record(build(tangle(seed), *kind), stacks=True, samples=600)
-    check(trace, *UNREFINED, loosely=kind is LINES)
+    assert_equals_the_oracle(trace, *UNREFINED, loosely=kind is LINES)
 
 
-@both_kinds
+@lines_and_probes
 def test_extbinary_has_the_oracles_bytes(kind, tmp_path):
     trace = record(build("shapes.cpp", *kind))
     output = tmp_path / "profile"
@@ -76,11 +78,11 @@ def test_extbinary_has_the_oracles_bytes(kind, tmp_path):
 
 
 @pytest.mark.parametrize("stacks", [False, True], ids=["flat", "contexts"])
-@pytest.mark.parametrize("base,linking", [("--use-offset=0", "-pie"),
-                                          ("--use-first-loadable-segment-as-base", "-pie"),
-                                          ("--use-first-loadable-segment-as-base", "-no-pie")])
-def test_unsymbolized_text_comes_back(stacks, base, linking):
-    trace = record(build("calls.c", *LINES, *[linking] * (linking != "-pie")), stacks=stacks)
+@pytest.mark.parametrize("base, flags", [("--use-offset=0", ()),
+                                         ("--use-first-loadable-segment-as-base", ()),
+                                         ("--use-first-loadable-segment-as-base", ("-no-pie",))])
+def test_unsymbolized_text_comes_back(stacks, base, flags):
+    trace = record(build("calls.c", *LINES, *flags), stacks=stacks)
     unsymbolized = oracle(trace, "--skip-symbolization", base)
     assert_same_text(generate(trace.program, trace.data, "--skip-symbolization", base),
                      unsymbolized.text)
@@ -101,19 +103,19 @@ def test_a_chain_that_skips_from_start_up_code_has_no_context():
         int main(void) { for (;;) state += state % 3 ? rand() : 1; }
     """)
     trace = record(build(source, *LINES), stacks=True, period=7, samples=20000)
-    check(trace, "--skip-symbolization")
+    assert_equals_the_oracle(trace, "--skip-symbolization")
 
 
 def test_a_malformed_context_is_named(tmp_path):
     text = tmp_path / "counts.txt"
     trace = record(build("calls.c", *LINES), stacks=True)
     text.write_text(oracle(trace, "--skip-symbolization").text.replace("[main:", "[main:9999999"))
-    result = profmill("generate", "--binary", trace.program, "-o", "-", text, status=1)
-    assert "malformed context: [main:9999999" in result.stderr
+    assert "malformed context: [main:9999999" in refusal(trace.program, text)
 
 
-def test_ignoring_chains_keeps_every_sample():
-    program = build("calls.c", *PROBES)
+@lines_and_probes
+def test_ignoring_chains_keeps_every_sample(kind):
+    program = build("calls.c", *kind)
     assert_same_text(generate(program, record(program, stacks=True).data, "--ignore-stack-samples"),
                      oracle(record(program)).text)
 
@@ -135,20 +137,21 @@ def test_cycles_of_tail_jumps_have_one_way_through():
                        "[main @ first @ work]"}
 
 
-@both_kinds
+@lines_and_probes
 def test_clang_applies_a_context_profile(kind, tmp_path):
     trace = record(build("calls.c", *kind), stacks=True)
-    counts = []
-    for name, options in [("nested", ()), ("contexts", UNREFINED)]:
-        path = tmp_path / name
-        profmill("generate", "--binary", trace.program, "-o", path, trace.data, *options)
-        for profile in (path, oracle(trace, *options, format="extbinary").path):
-            code = run("clang-22", "-O2", "-g", *kind, f"-fprofile-sample-use={profile}", "-S",
-                       "-emit-llvm", "-o", "-", PROGRAMS / "calls.c").stdout
-            counts.append(
-                re.findall(r'"(?:function_entry_count|branch_weights)", i\d\d (\d+)', code))
-    assert counts[0] == counts[1] and counts[2] == counts[3]
-    assert all(max(map(int, applied)) > 1000 for applied in counts)
+
+    def applied_counts(profile):
+        code = run("clang-22", "-O2", "-g", *kind, f"-fprofile-sample-use={profile}", "-S",
+                   "-emit-llvm", "-o", "-", PROGRAMS / "calls.c").stdout
+        return re.findall(r'"(?:function_entry_count|branch_weights)", i\d\d (\d+)', code)
+
+    for options in (), UNREFINED:
+        profmill("generate", "--binary", trace.program, "-o", tmp_path / "ours", trace.data,
+                 *options)
+        counts = applied_counts(tmp_path / "ours")
+        assert counts == applied_counts(oracle(trace, *options, format="extbinary").path)
+        assert max(map(int, counts)) > 1000
 
 
 def test_a_missing_debug_flag_fails_the_run(tmp_path):
@@ -170,7 +173,7 @@ def test_the_symbol_list_is_the_oracles(tmp_path):
     trace = record(build("shapes.cpp", *LINES))
     option = "--populate-profile-symbol-list"
     profmill("generate", "--binary", trace.program, "-o", tmp_path / "profile", trace.data, option)
-    lists = [run("llvm-profdata-22", "show", "--sample", "--show-prof-sym-list", path).stdout
+    lists = [profdata("show", "--sample", "--show-prof-sym-list", path).stdout
              for path in (tmp_path / "profile", oracle(trace, option, format="extbinary").path)]
     assert "Dump profile symbol list" in lists[0]
     assert_same_text(*lists)

@@ -1,8 +1,8 @@
 """Counts as text, as input: llvm-profgen's unsymbolized profile, and autofdo's."""
 import pytest
-from support import (LINES, PROBES, assert_same_text, build, generate, oracle, profgen, profmill,
-                     record)
-from support.counts import OUTSIDE, account, count, fixed_program, read_counts
+from support import (LINES, PROBES, account, assert_same_text, build, generate, oracle, profgen,
+                     record, refusal, saved)
+from support.counts import OUTSIDE, count, fixed_program, read_counts
 
 FLAT = ("no chain",)
 
@@ -32,8 +32,8 @@ def test_contexts_of_addresses_give_the_profile_of_their_trace():
 def test_contexts_of_names_cannot_become_counts():
     trace = record(build("calls.c", *LINES), stacks=True)
     text = oracle(trace, "--skip-symbolization").path
-    result = profmill("count", "--binary", trace.program, "-o", "-", text, status=1)
-    assert f"{text}:" in result.stderr and "only 'profmill generate'" in result.stderr
+    message = refusal(trace.program, text, command="count")
+    assert f"{text}:" in message and "only 'profmill generate'" in message
 
 
 def autofdo_text(*comments):
@@ -60,7 +60,7 @@ def test_autofdo_text_is_counted(text):
 
 
 def test_counts_outside_the_code_are_accounted_for():
-    samples = account("count", fixed_program(), "-", input=autofdo_text())
+    samples = account(fixed_program(), "-", command="count", input=autofdo_text())
     assert (samples["text_counts"], samples["text_counts_outside"]) == (17, 100)
 
 
@@ -85,7 +85,5 @@ def test_autofdo_text_gives_the_profile_of_its_trace(tmp_path):
     ("1\n40-48:7\n0\n0\n// /bin/other\n", ": the counts are for /bin/other"),
 ])
 def test_bad_text_is_refused_with_its_place(text, message, tmp_path):
-    path = tmp_path / "counts.txt"
-    path.write_text(text)
-    result = profmill("count", "--binary", fixed_program(), "-o", "-", path, status=1)
-    assert f"{path}{message}" in result.stderr
+    path = saved(tmp_path / "counts.txt", text)
+    assert f"{path}{message}" in refusal(fixed_program(), path, command="count")

@@ -1,10 +1,12 @@
 """From samples to ranges and branches under call stacks: as llvm-profgen, on damaged traces too."""
 import random
+from dataclasses import replace
 
 import pytest
-from support import (AARCH64, LINES, PROBES, REPOSITORY, assert_same_text, build, digest, generate,
-                     oracle, profgen, record, run)
-from support.counts import OUTSIDE, Sample, Script, account, count, fixed_program, read_counts
+from support import (AARCH64, LINES, PROBES, account, assert_same_text, build, generate, oracle,
+                     profgen, record, saved)
+from support.counts import OUTSIDE, count, fixed_program, read_counts
+from support.perf_data import Run, Sample, script_text
 
 UNFOLDED = ("--skip-symbolization", "--compress-recursion=0")
 KERNEL = 0xffffffff81000000
@@ -73,14 +75,18 @@ HARMS = [drop_branch, double_branch, interrupt, cut_chain, lose_frame, garble_fr
          put_out_of_step, shorten]
 
 
-def damaged(trace, seed, path):
-    script = Script.of(trace)
-    chance = random.Random(seed)
-    for sample in script.samples[1:]:
+def damaged(trace, seed):
+    """The trace's text. The first sample, which tells llvm-profgen the kind, stays as it is."""
+    records, chance = Run.of(trace), random.Random(seed)
+    samples = [Sample.under(list(sample.chain or [sample.address]), list(sample.branches))
+               for sample in records.samples]
+    for sample in samples[1:]:
         for harm in chance.sample(HARMS, chance.randrange(3)):
             if len(sample.branches) > 2:
-                harm(chance, sample, chance.choice(script.samples))
-    return script.write(path)
+                harm(chance, sample, chance.choice(samples))
+    if not records.samples[0].chain:
+        samples = [replace(sample, chain=()) for sample in samples]
+    return script_text(records.mappings + samples)
 
 
 @pytest.mark.parametrize("flags, stacks, seed", [
@@ -89,7 +95,7 @@ def damaged(trace, seed, path):
 ])
 def test_damaged_traces_equal_the_oracle(flags, stacks, seed, tmp_path):
     trace = record(build("calls.c", *flags), stacks=stacks)
-    path = damaged(trace, seed, tmp_path / "damaged")
+    path = saved(tmp_path / "damaged", damaged(trace, seed))
     assert count(trace.program, path) != count(trace.program, trace.script)
     for options in UNFOLDED, ():
         expected = profgen(trace.program, "--perfscript", path, "--format=text", *options).text
@@ -97,7 +103,7 @@ def test_damaged_traces_equal_the_oracle(flags, stacks, seed, tmp_path):
 
 
 def counts_of(samples, tmp_path):
-    path = Script("", samples, has_chains=True).write(tmp_path / "script")
+    path = saved(tmp_path / "script", script_text(samples))
     return read_counts(count(fixed_program(), path))
 
 
@@ -105,7 +111,7 @@ def test_a_callback_starts_a_context_of_its_own(tmp_path):
     # outer calls a library, which calls inner, and both return.
     branches = [(LIBRARY + 9, 0x1002e), (0x1004e, LIBRARY + 5), (LIBRARY, 0x10040),
                 (0x1002c, LIBRARY - 16), (0x1004e, 0x10029)]
-    counts = counts_of([Sample([0x1002f, 0x10009], branches)], tmp_path)
+    counts = counts_of([Sample.under([0x1002f, 0x10009], branches)], tmp_path)
     empty, in_outer = ("chain",), ("chain", 0x10004)
     assert counts.ranges == {(empty, 0x10040, 0x1004e): 1, (in_outer, 0x10029, 0x1002c): 1}
     assert counts.branches == {(empty, OUTSIDE, 0x1002e): 1, (empty, OUTSIDE, 0x10040): 1,
@@ -114,7 +120,7 @@ def test_a_callback_starts_a_context_of_its_own(tmp_path):
 
 def test_a_return_that_follows_no_call_adds_no_frame(tmp_path):
     branches = [(0x10024, 0x10040), (0x1004e, 0x10022), (0x10048, 0x10040)]
-    counts = counts_of([Sample([0x10044, 0x10029, 0x10009], branches)], tmp_path)
+    counts = counts_of([Sample.under([0x10044, 0x10029, 0x10009], branches)], tmp_path)
     stack = ("chain", 0x10004)
     assert counts.ranges == {(stack, 0x10022, 0x10024): 1, (stack, 0x10040, 0x1004e): 1}
     assert counts.branches == {(stack, *branch): 1 for branch in branches}
@@ -123,40 +129,14 @@ def test_a_return_that_follows_no_call_adds_no_frame(tmp_path):
 def test_what_is_older_than_an_impossible_range_has_no_stack(tmp_path):
     loop = (0x10048, 0x10040)
     branches = [loop, (0x10004, 0x10020), (0x1000c, 0x10000)]
-    counts = counts_of([Sample([0x10044, 0x10029, 0x10009], branches)], tmp_path)
+    counts = counts_of([Sample.under([0x10044, 0x10029, 0x10009], branches)], tmp_path)
     assert counts.ranges == {(("chain",), 0x10000, 0x10004): 1}
     assert counts.branches == {(("chain", 0x10004, 0x10024), *loop): 1,
                                **{(("chain",), *branch): 1 for branch in branches[1:]}}
-    assert account("generate", fixed_program(), tmp_path / "script")["broken_branch_records"] == 1
+    assert account(fixed_program(), tmp_path / "script")["broken_branch_records"] == 1
 
 
 @pytest.mark.parametrize("leaf", [0x10040, 0x10041, 0x1004d, 0x1004e])
 def test_a_chain_from_a_prologue_or_an_epilogue_is_set_apart(leaf, tmp_path):
-    counts = counts_of([Sample([leaf, 0x10009], [(0x10048, 0x10040)] * 2)], tmp_path)
+    counts = counts_of([Sample.under([leaf, 0x10009], [(0x10048, 0x10040)] * 2)], tmp_path)
     assert counts.ranges == {(("unreliable chain",), 0x10040, 0x10048): 1}
-
-
-def test_ignoring_the_chains_keeps_every_sample():
-    program = build("calls.c", *LINES)
-    with_chains = generate(program, record(program, stacks=True).data, "--ignore-stack-samples")
-    assert_same_text(with_chains, oracle(record(program)).text)
-
-
-@pytest.mark.release_only
-def test_combining_is_clean_under_thread_sanitizer():
-    sources = [REPOSITORY / name for name in (
-        "tests/unit/test_combine.c", "stages/combine/combine.c", "stages/combine/order.c",
-        "stages/combine/tallies.c", "stages/unwind/counters.c", "stages/unwind/trie.c",
-        "formats/counts/counts.c", "formats/counts/counts_file.c", "formats/counts/counts_sum.c",
-        "base/buffer.c", "base/error.c", "base/lz4_file.c", "base/map.c", "base/memory.c",
-        "base/output_file.c", "base/vector.c")]
-    headers = [path for folder in {source.parent for source in sources}
-               for path in sorted(folder.glob("*.h"))]
-    program = build(sources, "-O1", "-fsanitize=thread", "-fopenmp", f"-I{REPOSITORY}",
-                    "-D_GNU_SOURCE", f"-DHEADERS={digest(*sorted(headers))}", "-lcmocka", "-llz4")
-    # Archer tells the sanitizer of OpenMP's barriers. Its shadow memory needs fixed addresses.
-    result = run("setarch", "-R", program, env={
-        "OMP_TOOL_LIBRARIES": "/usr/lib/llvm-22/lib/libarcher.so", "ARCHER_OPTIONS": "verbose=1",
-        "TSAN_OPTIONS": "halt_on_error=1:ignore_noninstrumented_modules=1",
-        "OMP_WAIT_POLICY": "passive"})
-    assert "Archer detected OpenMP application with TSan" in result.stdout

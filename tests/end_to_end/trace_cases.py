@@ -1,11 +1,15 @@
 """What the tests of traces share."""
 import json
-from pathlib import Path
 
-from support import LINES, assert_same_text, build, generate, oracle, profmill, record
-from support.perf_data import Run
+import pytest
+from support import (LINES, assert_same_text, build, generate, oracle, profmill, record, refusal,
+                     run, saved)
+from support.perf_data import Run, perf_file, script_text
 
-CONTEXTS = ("--csspgo-preinliner=0", "--gen-cs-nested-profile=0")
+flat_and_chains = pytest.mark.parametrize("stacks", [False, True], ids=["flat", "chains"])
+FORMS = {"data": perf_file, "text": script_text,
+         "text with pids": lambda records: script_text(records, with_pid=True)}
+every_form = pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 
 
 def recorded(*flags, stacks=False, **options):
@@ -15,9 +19,12 @@ def recorded(*flags, stacks=False, **options):
 
 
 def written(folder, content, name="trace"):
-    path = Path(folder) / name
-    path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return path
+    return saved(folder / name, content)
+
+
+def printed(data, *options):
+    """The real perf's text of a perf.data."""
+    return run("perf", "script", "-f", "-i", data, "--show-mmap-events", *options).stdout
 
 
 def assert_clean(trace, path, *options, **run_options):
@@ -29,24 +36,11 @@ def assert_same_profile(binary, path, expected_path, *options):
     assert_same_text(generate(binary, path, *options), generate(binary, expected_path))
 
 
-def attempt(binary, *arguments, status=0, **options):
-    return profmill("generate", "--binary", binary, "--format=text", "-o", "-", *arguments,
-                    status=status, **options)
-
-
-def refusal(binary, path, *arguments, **options):
+def refused(binary, path, *arguments, **options):
     """The message, which must name the trace."""
-    result = attempt(binary, path, *arguments, status=1, **options)
-    assert str(path) in result.stderr and not result.stdout
-    return result.stderr
-
-
-def account(binary, path, *options):
-    report = Path(f"{path}.json")
-    attempt(binary, path, "--report", report, *options)
-    samples = json.loads(report.read_text())["samples"]
-    assert samples["read"] == samples["used"] + sum(samples["dropped"].values())
-    return samples
+    message = refusal(binary, path, *arguments, **options)
+    assert str(path) in message
+    return message
 
 
 def inspected(path, **options):

@@ -10,15 +10,10 @@
 so use their defaults where you can. Never change those files: copy them to `tmp_path` first.
 """
 from .cache import cached, digest
-from .commands import SANITIZED, assert_same_text, generate, profmill, run
+from .commands import (SANITIZED, WHOLE_CONTEXTS, account, assert_same_text, attempt, generate,
+                       limited, packed, profmill, refusal, run, saved)
 from .llvm import oracle, profdata, profgen
 from .paths import PROFMILL, PROGRAMS, REPOSITORY
-from .programs import AARCH64, LINES, PROBES, build, source_file
-from .text_profile import Function, parse_profile, total_samples
-from .traces import Trace, record
-
-__all__ = [
-    "AARCH64", "LINES", "PROBES", "PROFMILL", "PROGRAMS", "REPOSITORY", "SANITIZED", "Function",
-    "Trace", "assert_same_text", "build", "cached", "digest", "generate", "oracle", "parse_profile",
-    "profdata", "profgen", "profmill", "record", "run", "source_file", "total_samples",
-]
+from .programs import AARCH64, FIXED_ADDRESS, LINES, PROBES, build, source_file
+from .text_profile import parse_profile, total_samples
+from .traces import record

@@ -2,7 +2,7 @@
 import re
 from collections import Counter
 
-from .commands import profmill, run
+from .commands import run
 from .programs import PROBES, build, source_file
 
 
@@ -25,14 +25,6 @@ def split_probe_program():
 
 def build_id(binary):
     return re.search(r"Build ID: (\w+)", run("readelf", "--notes", binary).stdout)[1]
-
-
-def refusal(binary, *arguments, **options):
-    """The message with which `profmill generate` fails."""
-    command = ["generate", "--binary", binary, "--format=text", "-o", "-", *arguments]
-    result = profmill(*command, status=1, **options)
-    assert result.stdout == ""
-    return result.stderr
 
 
 def function_symbols(binary):

@@ -1,6 +1,8 @@
 """Running profmill and other programs."""
 import itertools
+import json
 import os
+import resource
 import shlex
 import subprocess
 
@@ -13,6 +15,9 @@ SANITIZER_ENVIRONMENT = {
     "UBSAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:halt_on_error=1:print_stacktrace=1",
 }
 SANITIZED = PROFMILL.is_file() and b"__asan_init" in PROFMILL.read_bytes()
+
+# With these, `generate` and llvm-profgen write each context whole, as "[main:3 @ parse]".
+WHOLE_CONTEXTS = ("--csspgo-preinliner=0", "--gen-cs-nested-profile=0")
 
 
 def run(*command, status=0, env=None, text=True, timeout=120, **options):
@@ -39,10 +44,46 @@ def profmill(*arguments, **options):
     return run(PROFMILL, *arguments, **options)
 
 
+def attempt(binary, *arguments, **options):
+    """Runs `profmill generate` on the inputs and options given, with text on standard output."""
+    return profmill("generate", "--binary", binary, "--format=text", "-o", "-", *arguments,
+                    **options)
+
+
 def generate(binary, *arguments, **options):
-    """The text profile that `profmill generate` makes of the inputs and options given."""
-    command = ["generate", "--binary", binary, "--format=text", "-o", "-", *arguments]
-    return profmill(*command, **options).stdout
+    """The text profile."""
+    return attempt(binary, *arguments, **options).stdout
+
+
+def refusal(binary, *arguments, command="generate", **options):
+    """The message with which the command fails, having written nothing."""
+    result = profmill(command, "--binary", binary, "-o", "-", *arguments, status=1, **options)
+    assert result.stdout == ""
+    return result.stderr
+
+
+def account(binary, *arguments, command="generate", **options):
+    """The `samples` of the command's report, which must add up."""
+    result = profmill(command, "--binary", binary, "-o", "/dev/null", "--report=-", *arguments,
+                      **options)
+    samples = json.loads(result.stdout)["samples"]
+    assert samples["read"] == samples["used"] + sum(samples["dropped"].values())
+    return samples
+
+
+def limited(kind, size):
+    """A `preexec_fn` that sets a limit of the module `resource`."""
+    return lambda: resource.setrlimit(kind, (size, size))
+
+
+def packed(tool, content, *options):
+    """What lz4, zstd or gzip makes of the bytes."""
+    return run(tool, "-1c", *options, input=content, text=False).stdout
+
+
+def saved(path, contents):
+    path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
+    return path
 
 
 def assert_same_text(actual, expected):

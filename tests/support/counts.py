@@ -1,11 +1,9 @@
-"""Counts files, read as docs/formats.md describes them, and the pieces of traces that make them."""
+"""Counts files, read as docs/formats.md describes them, and the program that tests count."""
 import io
-import json
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from .commands import profmill, run
+from .commands import packed, profmill
 from .programs import build
 
 ROOTS = ("chain", "bare prologue", "unreliable chain", "no chain")
@@ -24,7 +22,7 @@ class Counts:
 
 
 def lz4(data, *options):
-    return run("lz4", "-c", *options, input=data, text=False).stdout
+    return packed("lz4", data, *options)
 
 
 def read_counts(frame):
@@ -67,52 +65,3 @@ def count(binary, *arguments, **options):
     """The bytes of the counts file that `profmill count` makes."""
     command = ["count", "--binary", binary, "-o", "-", *arguments]
     return profmill(*command, text=False, **options).stdout
-
-
-def account(command, binary, *arguments, **options):
-    """The `samples` of a command's report, which must add up."""
-    result = profmill(command, "--binary", binary, "-o", "/dev/null", "--report=-", *arguments,
-                      **options)
-    samples = json.loads(result.stdout)["samples"]
-    assert samples["read"] == samples["used"] + sum(samples["dropped"].values())
-    return samples
-
-
-@dataclass
-class Sample:
-    chain: list  # The leaf, then return addresses.
-    branches: list  # (source, target), newest first.
-
-
-@dataclass
-class Script:
-    """perf script text, to be taken apart and changed."""
-
-    mappings: str
-    samples: list
-    has_chains: bool
-
-    @classmethod
-    def of(cls, trace):
-        lines = trace.script.read_text().splitlines(True)
-        script = cls("", [], any(line.startswith("\t") for line in lines))
-        chain = []
-        for line in lines:
-            if line.startswith("PERF_RECORD"):
-                script.mappings += line
-                continue
-            chain += [int(word, 16) for word in line.split()[:1] if "/" not in word]
-            if pairs := re.findall(r"0x(\w+)/0x(\w+)/", line):
-                script.samples.append(Sample(chain, [(int(a, 16), int(b, 16)) for a, b in pairs]))
-                chain = []
-        return script
-
-    def write(self, path, samples=None):
-        text = [self.mappings]
-        for sample in self.samples if samples is None else samples:
-            frames = "".join(f"\t{frame:16x}\n" for frame in sample.chain)
-            text.append(f"\n{frames}" if self.has_chains else f" {sample.chain[0]:16x}")
-            text += [f" {source:#x}/{target:#x}/P/-/-/0/ " for source, target in sample.branches]
-            text.append("\n")
-        path.write_text("".join(text))
-        return path

@@ -73,11 +73,6 @@ def llvm_text(*arguments):
     return profdata("merge", "--sample", "--text", "-o", "-", *arguments).stdout
 
 
-def saved(path, contents):
-    path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
-    return path
-
-
 def assert_same_but_for_ties(ours, theirs):
     """llvm-profdata lists the rows of a table that tie in the order of a hash table."""
     def ordered(text):

@@ -1,17 +1,13 @@
 """Folders of binaries and traces, for `profmill batch`."""
 import json
-import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from .commands import profmill, run
+from .binaries import build_id
+from .commands import profmill
 from .programs import LINES, PROBES, build
 from .traces import record
-
-
-def build_id(program):
-    return re.search(r"Build ID: (\w+)", run("readelf", "-n", program).stdout)[1]
 
 
 def profiles_in(folder):

@@ -9,16 +9,21 @@ import functools
 import struct
 from dataclasses import dataclass, field, replace
 
-from .commands import run as run_command
+from .commands import packed
 
 IP, TID, TIME, ADDR, READ, CALLCHAIN, ID, CPU, PERIOD, STREAM_ID, RAW, BRANCHES, REGISTERS = (
     1 << bit for bit in range(13))
 IDENTIFIER = 1 << 16
 ANY_BRANCH, ANY_CALL, CALL_STACK, HARDWARE_INDEX = 1 << 3, 1 << 4, 1 << 11, 1 << 17
 KERNEL_MODE, USER_MODE = 1, 2
+IS_EXEC, HAS_BUILD_ID, HAS_BUILD_ID_SIZE = 1 << 13, 1 << 14, 1 << 15
 USER_MARKER = 2**64 - 512
 FEATURE_BUILD_ID, FEATURE_AUX_TRACE, FEATURE_FOLDER = 2, 18, 24
 PID = 4242
+
+# The types of record.
+MMAP, LOST, COMM, EXIT, FORK, SAMPLE, MMAP2, LOST_SAMPLES = 1, 2, 3, 4, 7, 9, 10, 13
+ATTRIBUTE, BUILD_ID, FINISHED_ROUND, AUX_TRACE, COMPRESSED, COMPRESSED2 = 64, 67, 68, 71, 81, 83
 
 
 def words(*values):
@@ -34,7 +39,7 @@ def padded(text):
     return data + bytes(-len(data) % 8)
 
 
-ROUND = raw_record(68)
+ROUND = raw_record(FINISHED_ROUND)
 
 
 @dataclass(frozen=True)
@@ -48,36 +53,37 @@ class Event:
 
     def attribute(self):
         start = struct.pack("<IIQQQQQ24xQ", 4, self.size, 0x20c4, 1009, self.fields,
-                            self.read_format,
-                            self.has_sample_ids << 18, self.branch_filter)
+                            self.read_format, self.has_sample_ids << 18, self.branch_filter)
         return start.ljust(128, b"\0").ljust(self.size, b"\xff")[:self.size]
 
     def pick(self, *pairs):
         return b"".join(value for bit, value in pairs if self.fields & bit)
 
     def sample_id(self, pid, time):
-        fields = self.pick((TID, struct.pack("<ii", pid, pid)), (TIME, words(time)),
-                           (ID, words(self.id)),
-                           (STREAM_ID, words(9)), (CPU, words(3)), (IDENTIFIER, words(self.id)))
+        fields = self.pick(
+            (TID, struct.pack("<ii", pid, pid)), (TIME, words(time)), (ID, words(self.id)),
+            (STREAM_ID, words(9)), (CPU, words(3)), (IDENTIFIER, words(self.id)))
         return fields if self.has_sample_ids else b""
 
 
 @dataclass(frozen=True)
 class Sample:
     address: int
-    branches: tuple
-    chain: tuple = ()
+    branches: tuple  # (source, target), newest first.
+    chain: tuple = ()  # The address, then return addresses.
     pid: int = PID
     tid: int | None = None
     time: int | None = None
     event: int = 0
 
-    def moved(self, slide, **changes):
-        return self.translated(lambda address: address + slide, **changes)
+    @classmethod
+    def under(cls, chain, branches):
+        return cls(chain[0], branches, chain)
 
-    def translated(self, move, **changes):
-        return replace(self, address=move(self.address), chain=tuple(map(move, self.chain)),
-                       branches=tuple((move(a), move(b)) for a, b in self.branches), **changes)
+    def moved(self, slide, **changes):
+        return replace(self, address=self.address + slide,
+                       chain=tuple(frame + slide for frame in self.chain),
+                       branches=tuple((a + slide, b + slide) for a, b in self.branches), **changes)
 
     def encode(self, event, time):
         chain = (USER_MARKER, *self.chain) if self.chain else ()
@@ -85,12 +91,11 @@ class Sample:
         ends = [word for source, target in self.branches for word in (source, target, 2**64 - 1)]
         # A group of two counters with both times, ids and losses, or one bare counter.
         counters = words(2, *range(8)) if event.read_format else words(5)
-        return raw_record(9, event.pick(
+        return raw_record(SAMPLE, event.pick(
             (IDENTIFIER, words(event.id)), (IP, words(self.address)),
             (TID, struct.pack("<ii", self.pid, self.tid or self.pid)), (TIME, words(time)),
-            (ADDR, words(8)),
-            (ID, words(event.id)), (STREAM_ID, words(9)), (CPU, words(3)), (PERIOD, words(1009)),
-            (READ, counters),
+            (ADDR, words(8)), (ID, words(event.id)), (STREAM_ID, words(9)), (CPU, words(3)),
+            (PERIOD, words(1009)), (READ, counters),
             (CALLCHAIN, words(len(chain), *chain)), (RAW, struct.pack("<I12x", 12)),
             (BRANCHES, words(len(self.branches), *index, *ends)), (REGISTERS, words(0))), USER_MODE)
 
@@ -125,9 +130,10 @@ class Mapping:
                             self.offset)
         end = padded(self.path) + event.sample_id(self.pid, time)
         if self.pid == -1:
-            return raw_record(1, place + end, KERNEL_MODE)
+            return raw_record(MMAP, place + end, KERNEL_MODE)
         identity = struct.pack("<B3x20sII", len(self.build_id), self.build_id, self.protection, 2)
-        return raw_record(10, place + identity + end, USER_MODE | bool(self.build_id) << 14)
+        return raw_record(MMAP2, place + identity + end,
+                          USER_MODE | (HAS_BUILD_ID if self.build_id else 0))
 
     def text(self, with_pid=False):
         place = f"[{self.start:#x}({self.size:#x}) @ {self.offset:#x}"
@@ -144,7 +150,7 @@ class Fork:
     parent: int
     tid: int | None = None
     time: int | None = None
-    kind: int = 7
+    kind: int = FORK
     event: int = 0
 
     def encode(self, event, time):
@@ -153,13 +159,13 @@ class Fork:
         return raw_record(self.kind, tasks + event.sample_id(self.pid, time))
 
     def text(self, with_pid=False):
-        name = "FORK" if self.kind == 7 else "EXIT"
+        name = "FORK" if self.kind == FORK else "EXIT"
         child = f"{self.pid}:{self.tid or self.pid}"
         return f"PERF_RECORD_{name}({child}):({self.parent}:{self.parent})\n"
 
 
 def Exit(pid):
-    return Fork(pid, 1, kind=4)
+    return Fork(pid, 1, kind=EXIT)
 
 
 @dataclass(frozen=True)
@@ -171,7 +177,7 @@ class Exec:
 
     def encode(self, event, time):
         body = struct.pack("<ii", self.pid, self.pid) + padded(self.name)
-        return raw_record(3, body + event.sample_id(self.pid, time), 1 << 13)
+        return raw_record(COMM, body + event.sample_id(self.pid, time), IS_EXEC)
 
     def text(self, with_pid=False):
         return f"PERF_RECORD_COMM exec: {self.name}:{self.pid}/{self.pid}\n"
@@ -192,8 +198,8 @@ def encode(records, events=(Event(),)):
 
 def build_id_record(path, build_id):
     mode = KERNEL_MODE if path.startswith("[kernel") else USER_MODE
-    return raw_record(67, struct.pack("<i20sB3x", -1, build_id, len(build_id)) + padded(path),
-                      mode | 1 << 15)
+    body = struct.pack("<i20sB3x", -1, build_id, len(build_id)) + padded(path)
+    return raw_record(BUILD_ID, body, mode | HAS_BUILD_ID_SIZE)
 
 
 def perf_file(records, events=(Event(),), build_ids=(), features=(), finished=True):
@@ -216,17 +222,17 @@ def perf_file(records, events=(Event(),), build_ids=(), features=(), finished=Tr
 
 
 def perf_pipe(records, events=(Event(),)):
-    attributes = b"".join(raw_record(64, event.attribute() + words(event.id)) for event in events)
-    return b"PERFILE2" + words(16) + attributes + encode(records, events)
+    attributes = [raw_record(ATTRIBUTE, event.attribute() + words(event.id)) for event in events]
+    return b"PERFILE2" + words(16) + b"".join(attributes) + encode(records, events)
 
 
-def compressed_records(data, kind=81, piece=5000):
+def compressed_records(data, kind=COMPRESSED, size=5000):
     """As `perf record -z` writes them: one zstd stream, cut anywhere within its records."""
-    stream = run_command("zstd", "-1c", input=data, text=False).stdout
-    pieces = [stream[at:at + piece] for at in range(0, len(stream), piece)]
-    return [raw_record(kind,
-                       piece if kind == 81 else words(len(piece)) + piece + bytes(-len(piece) % 8))
-            for piece in pieces]
+    stream = packed("zstd", data)
+    pieces = [stream[at:at + size] for at in range(0, len(stream), size)]
+    if kind == COMPRESSED2:
+        pieces = [words(len(piece)) + piece + bytes(-len(piece) % 8) for piece in pieces]
+    return [raw_record(kind, piece) for piece in pieces]
 
 
 def script_text(records, with_pid=False):
@@ -265,12 +271,11 @@ class Run:
         ids_at, ids_size = struct.unpack_from("<QQ", content, at + size)
         run = Run()
         for kind, body in split_records(content[at:at + size]):
-            if kind == 10:
+            if kind == MMAP2:
                 run.mappings.append(Mapping(*struct.unpack_from("<QQQ", body, 8),
                                             text_at(body, 64)))
-            elif kind == 9:
-                run.samples.append(decode_sample(struct.unpack(f"<{len(body) // 8}Q", body),
-                                                 has_chains))
+            elif kind == SAMPLE:
+                run.samples.append(decode_sample(body, has_chains))
         for _, body in split_records(content[ids_at:ids_at + ids_size]):
             run.build_ids.append((text_at(body, 28), body[4:4 + body[24]]))
         return run
@@ -288,7 +293,9 @@ def text_at(body, offset):
     return body[offset:body.index(b"\0", offset)].decode()
 
 
-def decode_sample(values, has_chain):
+def decode_sample(body, has_chain):
+    """As the recorder lays it out: address, task, time, period, a marked chain, branches."""
+    values = struct.unpack(f"<{len(body) // 8}Q", body)
     chain = values[6:5 + values[4]] if has_chain else ()
     ends = values[7 + len(chain):] if has_chain else values[5:]
     return Sample(values[0], tuple(zip(ends[0::3], ends[1::3])), chain)

@@ -7,6 +7,7 @@ from .paths import PROGRAMS
 
 LINES = ("-fdebug-info-for-profiling", "-funique-internal-linkage-names")
 PROBES = ("-fpseudo-probe-for-profiling",)
+FIXED_ADDRESS = ("-no-pie", "-fno-pic")
 AARCH64 = ("--target=aarch64-linux-gnu",)
 
 COMMON = ("-O2", "-g", "-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer", "-Wl,--build-id")

@@ -1,12 +1,6 @@
 // Spaces against an array with an entry for each address; and older spaces stay as they were.
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
+#include "tests/unit/unit.h"
 
-#include <cmocka.h>
-
-#undef fail
-#include "base/numbers.h"
 #include "stages/split/address_space.h"
 
 enum { ADDRESSES = 200, STEPS = 400 };
@@ -39,8 +33,9 @@ static void later_mappings_cover_earlier_ones(void **state)
     (void)state;
     static struct moment moments[STEPS];
     struct arena arena = {0};
+    uint64_t seed = 0;
     for (uint64_t step = 1; step < STEPS; step++) {
-        uint64_t random = mix_bits(mix_bits(step));
+        uint64_t random = random_word(&seed);
         struct moment *moment = &moments[step];
         *moment = moments[step % 16 ? step - 1 : random % step];
         struct mapping mapping = {.start = random % ADDRESSES, .bias = step, .binary = step % 2 ? 0 : NO_BINARY};

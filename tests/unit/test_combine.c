@@ -1,21 +1,11 @@
 // However increments are spread over tries and threads, their combination is the same, and has their sums.
 // The end-to-end tests also run this under ThreadSanitizer.
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-
-#include <cmocka.h>
-#undef fail
+#include "tests/unit/unit.h"
 
 #include "formats/counts/counts_file.h"
 #include "stages/combine/combine.h"
 
 enum { INCREMENT_COUNT = 30000, DEEPEST = 9, CALL_SITES = 5, ADDRESSES = 300, MOST_TRIES = 9, DEEP_STACK = 200000 };
-
-static uint64_t random_below(uint64_t *state, uint64_t limit)
-{
-    return (uint64_t)((__uint128_t)mix_bits(mix_bits(++*state)) * limit >> 64);
-}
 
 // Stands for a stack, a pair and their kind, so that a sum over counts shows if any was misplaced.
 static uint64_t fingerprint(uint64_t stack, enum pair_kind kind, struct address_pair pair)
@@ -93,7 +83,7 @@ static struct buffer spread_and_combine(size_t trie_count, int threads)
     return encoded;
 }
 
-static void test_any_spread_gives_the_same_bytes(void **unused)
+static void any_spread_gives_the_same_bytes(void **unused)
 {
     (void)unused;
     static const struct {
@@ -109,7 +99,7 @@ static void test_any_spread_gives_the_same_bytes(void **unused)
     buffer_free(&expected);
 }
 
-static void test_counts_stick_at_the_largest_value_on_a_deep_stack(void **unused)
+static void counts_stick_at_the_largest_value_on_a_deep_stack(void **unused)
 {
     (void)unused;
     struct trie *tries[] = {trie_create(), trie_create()};
@@ -126,7 +116,7 @@ static void test_counts_stick_at_the_largest_value_on_a_deep_stack(void **unused
     counts_free(&counts);
 }
 
-static void test_repeated_counters_take_no_more_room(void **unused)
+static void repeated_counters_take_no_more_room(void **unused)
 {
     (void)unused;
     enum { REPEATS = 4000 };
@@ -145,9 +135,9 @@ static void test_repeated_counters_take_no_more_room(void **unused)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_any_spread_gives_the_same_bytes),
-        cmocka_unit_test(test_counts_stick_at_the_largest_value_on_a_deep_stack),
-        cmocka_unit_test(test_repeated_counters_take_no_more_room),
+        cmocka_unit_test(any_spread_gives_the_same_bytes),
+        cmocka_unit_test(counts_stick_at_the_largest_value_on_a_deep_stack),
+        cmocka_unit_test(repeated_counters_take_no_more_room),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

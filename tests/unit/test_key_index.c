@@ -1,9 +1,5 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+// The index against counting the keys one by one.
+#include "tests/unit/unit.h"
 
 #include "base/key_index.h"
 
@@ -34,7 +30,7 @@ static void counts_the_keys_up_to_any_value(void **state)
     for (unsigned bits = 1; bits <= KEY_BITS; bits++) {
         for (size_t count = 0; count < MOST_KEYS; count++) {
             for (size_t i = 0; i < count; i++) {
-                uint64_t random = mix_bits(++seed);
+                uint64_t random = random_word(&seed);
                 keys[i] = saturating_add(i ? keys[i - 1] : 0, random >> (KEY_BITS - 1 - (random % bits)));
             }
             check_against_counting(keys, count);

@@ -1,14 +1,9 @@
 // The portable scanner and the fastest one both read the addresses that were printed.
 #include <inttypes.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
 
-#include <cmocka.h>
+#include "tests/unit/unit.h"
 
-#undef fail
 #include "base/buffer.h"
-#include "base/numbers.h"
 #include "formats/perf/script.h"
 
 typedef VECTOR(uint64_t) word_list;
@@ -16,7 +11,7 @@ typedef VECTOR(uint64_t) word_list;
 static uint64_t next_random(void)
 {
     static uint64_t state;
-    return mix_bits(mix_bits(++state));
+    return random_word(&state);
 }
 
 static uint64_t random_address(word_list *printed, unsigned most_bits)

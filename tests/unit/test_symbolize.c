@@ -1,20 +1,10 @@
 // Folding and span cutting against slow, obvious versions of themselves.
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-
-#include <cmocka.h>
-#undef fail
+#include "tests/unit/unit.h"
 
 #include "stages/symbolize/folding.h"
 #include "stages/symbolize/spans.h"
 
 enum { ROUNDS = 20000, MOST_FRAMES = 24, DISTINCT_FRAMES = 4, MOST_RANGES = 8, ADDRESSES = 30 };
-
-static size_t random_below(uint64_t *state, size_t limit)
-{
-    return mix_bits(++*state) % limit;
-}
 
 static size_t fold_slowly(uint64_t *keys, size_t count)
 {
