@@ -31,3 +31,8 @@ struct symbol_span {
 
 // Those from `start` up to, but without, `end`.
 struct symbol_span code_symbols_within(const struct code_symbols *symbols, uint64_t start, uint64_t end);
+
+static inline struct symbol_span code_symbols_at(const struct code_symbols *symbols, uint64_t address)
+{
+    return code_symbols_within(symbols, address, address + 1);
+}

@@ -78,11 +78,6 @@ static void add_by_debug_link(struct paths *paths, const struct program_options 
     free(hidden);
 }
 
-static bool is_same_id(struct bytes left, struct bytes right)
-{
-    return left.size == right.size && (!left.size || memcmp(left.data, right.data, left.size) == 0);
-}
-
 static bool fail_on_ids(const char *path, struct bytes found, const char *user, struct bytes wanted,
                         struct error *error)
 {
@@ -109,7 +104,7 @@ static uint64_t code_layout(const struct elf_file *file)
 static bool check_same_build(const struct elf_file *debug, const struct elf_file *binary, struct error *error)
 {
     if (binary->build_id.size && debug->build_id.size)
-        return is_same_id(debug->build_id, binary->build_id) ||
+        return bytes_equal(debug->build_id, binary->build_id) ||
                fail_on_ids(debug->path, debug->build_id, binary->path, binary->build_id, error);
     return code_layout(debug) == code_layout(binary) ||
            fail(error, "%s: is from another build: its code sections differ from those of %s", debug->path,
@@ -129,7 +124,7 @@ static bool check_alternate_file(const struct elf_file *alternate, const struct 
 {
     struct bytes found = alternate_file_id(alternate);
     struct bytes wanted = alternate_link_of(user).id;
-    return is_same_id(found, wanted) || fail_on_ids(alternate->path, found, user->path, wanted, error);
+    return bytes_equal(found, wanted) || fail_on_ids(alternate->path, found, user->path, wanted, error);
 }
 
 typedef bool check_function(const struct elf_file *candidate, const struct elf_file *user, struct error *error);

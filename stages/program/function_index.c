@@ -3,16 +3,11 @@
 #include "formats/binary/symbol_names.h"
 #include "stages/program/internal.h"
 
-static struct symbol_span symbols_at(const struct program *program, uint64_t address)
-{
-    return code_symbols_within(&program->symbols, address, address + 1);
-}
-
 // Compilers list the part with the entry first, but tools that move code afterwards need not.
 static uint64_t find_entry(const struct program *program, const struct address_range *ranges, size_t count)
 {
     for (size_t i = 0; count > 1 && i < count; i++) {
-        struct symbol_span symbols = symbols_at(program, ranges[i].start);
+        struct symbol_span symbols = code_symbols_at(&program->symbols, ranges[i].start);
         for (const struct symbol *symbol = symbols.begin; symbol < symbols.end; symbol++)
             if (symbol->type == STT_FUNC && !names_split_part(symbol->name))
                 return ranges[i].start;
@@ -24,7 +19,7 @@ static uint64_t find_entry(const struct program *program, const struct address_r
 static const char *find_mangled_name(const struct program *program, const char *plain_name, uint64_t entry_address)
 {
     const char *mangled = NULL;
-    struct symbol_span symbols = symbols_at(program, entry_address);
+    struct symbol_span symbols = code_symbols_at(&program->symbols, entry_address);
     for (const struct symbol *symbol = symbols.begin; symbol < symbols.end; symbol++) {
         if (strcmp(symbol->name, plain_name) == 0)
             return NULL;
@@ -95,6 +90,17 @@ static void sort_by_start(struct function_index *index, size_t first)
     index->by_start.count = kept;
 }
 
+// Where GCC finds two functions identical, it makes one a call to the other, and then gives it no addresses in the
+// debug info. Only its symbol tells where it is entered.
+static const struct name *name_bare_symbol(struct program *program, const struct symbol *symbol)
+{
+    if (program->uses_bare_symbols)
+        return name_intern(program->names, symbol->name, probe_owner_name_length(symbol->name));
+    if (!program->facts.uses_probes && unit_at(&program->compiled, symbol->address))
+        return name_intern(program->names, symbol->name, source_name_length(symbol->name));
+    return NULL;
+}
+
 // There must be room for them all, since the sorted list points into the ranges.
 static void add_bare_ranges(struct program *program)
 {
@@ -108,10 +114,8 @@ static void add_bare_ranges(struct program *program)
         if (symbol->type != STT_FUNC || !symbol->size || symbol->address < covered_to)
             continue;
         covered_to = saturating_add(symbol->address, symbol->size);
-        struct known_range known = {.range = {symbol->address, covered_to, NULL, !names_split_part(symbol->name)}};
-        if (program->uses_bare_symbols)
-            known.name = name_intern(program->names, symbol->name, probe_owner_name_length(symbol->name));
-        vector_push(&index->ranges, known);
+        struct function_range range = {symbol->address, covered_to, .is_entry = !names_split_part(symbol->name)};
+        vector_push(&index->ranges, (struct known_range){range, name_bare_symbol(program, symbol), .body = NULL});
     }
 }
 
@@ -119,7 +123,7 @@ static void add_bare_ranges(struct program *program)
 static bool is_in_use(const struct program *program, const struct known_range *known)
 {
     if (!known->body)
-        return program->uses_bare_symbols;
+        return known->name != NULL;
     return known->body->unit->gap == GAP_NONE || program->facts.uses_probes;
 }
 
@@ -237,34 +241,4 @@ bool program_main_is_undescribed(struct program *program)
         has_main = true;
     }
     return has_main;
-}
-
-static bool is_return(const struct instruction *instruction)
-{
-    return instruction && instruction->kind == INSTRUCTION_RETURN;
-}
-
-static enum frame_state state_by_range_start(const struct known_range *known, uint64_t address)
-{
-    if (!known || known->range.start != address)
-        return FRAME_SETTLED;
-    return known->body ? FRAME_UNSETTLED : FRAME_BARE_PROLOGUE;
-}
-
-enum frame_state frame_state_at(struct program *program, uint64_t address)
-{
-    struct instruction_run run = code_run_from(program, address);
-    if (!run.count || run.items->address != address)
-        return FRAME_SETTLED;
-    if (is_return(run.items) || is_return(run.count > 1 ? run.items + 1 : code_at_or_after(program, address + 1)))
-        return FRAME_UNSETTLED;
-    const struct known_range *known = known_range_before(program, address);
-    enum frame_state as_first = state_by_range_start(known, address);
-    const struct instruction *before = code_before(program, address);
-    if (!known || !before || as_first == FRAME_UNSETTLED)
-        return as_first;
-    if (known->range.start > before->address)
-        known = known_range_before(program, before->address);
-    enum frame_state as_second = state_by_range_start(known, before->address);
-    return as_second == FRAME_SETTLED ? as_first : as_second;
 }

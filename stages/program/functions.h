@@ -17,7 +17,7 @@ struct function {
     const struct name *callee_name;
     const struct function_range *const *ranges; // In the order of the debug info; two units may give the same one.
     size_t range_count;
-    bool is_bare; // Known from the symbol table only; with probes only.
+    bool is_bare; // Known from the symbol table only, so it has no source positions.
 };
 
 // Each is null if there is no such thing. One function has one pointer.

@@ -33,8 +33,8 @@ struct program_unit {
     struct elf_file split_elf;
     struct dwarf_file split_dwarf;
     enum unit_gap gap;
-    char *advice;                 // How to close the gap.
-    struct address_ranges ranges; // Only for a unit with a gap.
+    char *advice; // How to close the gap.
+    struct address_ranges ranges;
     struct dwarf_functions found;
     struct function_body *bodies; // One for each that was found.
     struct line_table lines;
@@ -52,8 +52,8 @@ struct function_body {
 
 struct known_range {
     struct function_range range; // Its function is null if the options leave it out.
-    const struct name *name;
-    struct function_body *body; // Null if only a symbol gives the range.
+    const struct name *name;     // Null for a symbol that is no function.
+    struct function_body *body;  // Null if only a symbol gives the range.
 };
 
 struct function_index {
@@ -74,6 +74,12 @@ struct range_start {
 struct unit_range {
     struct address_range range;
     const struct program_unit *unit;
+};
+
+// By address.
+struct unit_ranges {
+    struct unit_range *items;
+    size_t count, capacity;
 };
 
 // An ELF file whose DWARF is read.
@@ -116,7 +122,8 @@ struct program {
     _Atomic size_t other_sections;                // How many of them have been loaded.
     MAP(uint64_t, struct line_table) early_lines; // Those that were read meanwhile, by their offsets.
     VECTOR(struct program_unit) units;
-    VECTOR(struct unit_range) gaps; // By address.
+    struct unit_ranges gaps;     // Of the units that have one.
+    struct unit_ranges compiled; // Of the others, without assembly.
     struct function_index index;
 
     struct stripe stripes[STRIPE_COUNT];
@@ -146,6 +153,11 @@ bool code_pieces_find(struct program *program, struct error *error);
 // loading.c
 void loading_init(struct program *program);
 void loading_deinit(struct program *program);
+
+// unit_ranges.c: fills `gaps` and `compiled`.
+void unit_ranges_sort(struct program *program);
+// Null if none of the ranges holds the address.
+const struct program_unit *unit_at(const struct unit_ranges *ranges, uint64_t address);
 
 // function_index.c: names a unit's functions and finds their entries, on any thread; then indexes those of all units.
 void function_bodies_create(struct program *program, struct program_unit *unit);

@@ -1,6 +1,4 @@
 // What cannot be lazy: a function is all the ranges of one name, from any unit, so every unit is searched once.
-#include "base/sort.h"
-#include "formats/binary/dwarf_codes.h"
 #include "formats/binary/elf_compression.h"
 #include "stages/program/internal.h"
 
@@ -168,8 +166,7 @@ static bool search_unit(struct program *program, struct program_unit *unit, stru
         notice_lines_only(unit);
         function_bodies_create(program, unit);
     }
-    return unit->gap == GAP_NONE ||
-           dwarf_ranges(in_binary, &in_binary->root, program->code_bounds, &unit->ranges, error);
+    return dwarf_ranges(in_binary, &in_binary->root, program->code_bounds, &unit->ranges, error);
 }
 
 static void index_unit(void *context, size_t item)
@@ -180,22 +177,10 @@ static void index_unit(void *context, size_t item)
         earliest_error_offer(&program->damage, item, &error);
 }
 
-static bool starts_earlier(const struct unit_range *left, const struct unit_range *right)
-{
-    return left->range.start < right->range.start;
-}
-
-DEFINE_SORT(sort_gaps, struct unit_range, starts_earlier)
-
 static size_t join_units(void *context)
 {
     struct program *program = context;
-    for (size_t i = 0; i < program->units.count; i++) {
-        const struct program_unit *unit = &program->units.items[i];
-        for (size_t j = 0; j < unit->ranges.count; j++)
-            vector_push(&program->gaps, (struct unit_range){unit->ranges.items[j], unit});
-    }
-    sort_gaps(program->gaps.items, program->gaps.count);
+    unit_ranges_sort(program);
     function_index_build(program);
     return 0;
 }
@@ -231,6 +216,7 @@ void loading_deinit(struct program *program)
     vector_free(&program->shards);
     vector_free(&program->units);
     vector_free(&program->gaps);
+    vector_free(&program->compiled);
     for (size_t i = 0; i < SOURCE_COUNT; i++)
         dwarf_file_free(&program->sources[i].dwarf);
 }
@@ -247,23 +233,4 @@ void program_finish_loading(struct program *program)
         return;
 #pragma omp parallel num_threads(program->threads)
     shared_work_join(&program->loading);
-}
-
-const char *program_missing_debug_setting(struct program *program, uint64_t address)
-{
-    if (program->facts.uses_probes && program->uses_bare_symbols) // These need no debug info.
-        return NULL;
-    if (!program->sources[SOURCE_MAIN].elf)
-        return "compile with -g";
-    shared_work_join(&program->loading);
-    const struct unit_range *gaps = program->gaps.items;
-    PARTITION_POINT(next, program->gaps.count, gaps[next].range.start <= address);
-    if (!next || address >= gaps[next - 1].range.end)
-        return NULL;
-    const struct program_unit *unit = gaps[next - 1].unit;
-    if (unit->gap == GAP_SPLIT_FILE)
-        return unit->advice;
-    if (dwarf_number(&unit->entries->root, FIELD_LANGUAGE) == DW_LANG_RUST)
-        return "it was built with debuginfo=line-tables-only; use -C debuginfo=1 (in Cargo, debug = 1) or more";
-    return "it was built with -gline-tables-only alone; add -fdebug-info-for-profiling, or use -g";
 }

@@ -22,7 +22,7 @@ static void want_function(struct probe_loader *loader, const struct function *fu
     map_insert(&forest->wanted, &function->name->guid);
     for (size_t i = 0; i < function->range_count; i++) {
         uint64_t start = function->ranges[i]->start;
-        struct symbol_span symbols = code_symbols_within(&loader->program->symbols, start, start + 1);
+        struct symbol_span symbols = code_symbols_at(&loader->program->symbols, start);
         for (const struct symbol *symbol = symbols.begin; symbol < symbols.end; symbol++) {
             uint64_t guid = guid_of(function->name, symbol->name, strlen(symbol->name));
             *map_value(&forest->symbol_addresses, &guid) = start;

@@ -160,6 +160,29 @@ def test_functions_folded_by_gold_have_one_name():
     assert total_samples(text) == total_samples(oracle(trace).text) > twin.total > 0
 
 
+@pytest.mark.parametrize("flags", [(), ("-flto", "-rdynamic")], ids=["plain", "lto"])
+def test_functions_folded_by_gcc_keep_their_entries(flags):
+    """One twin becomes a call to the other, and gets no addresses in the debug info."""
+    source = source_file("lengths.c", """
+        long first_length(long *list) { return list[1]; }
+        long second_length(long *list) { return list[1]; }
+        long (*volatile lengths[])(long *) = {first_length, second_length, second_length};
+        int main(void) {
+            for (long list[2] = {0, 1};; list[0]++)
+                list[1] = lengths[list[0] % 3](list);
+        }
+    """)
+    trace = record(build(source, "-no-pie", *flags, compiler="gcc"), samples=300)
+    names = {"first_length", "second_length"}
+    assert len(names & parse_profile(oracle(trace).text).keys()) == 1
+    text = generate(trace.program, trace.data)
+    profile = parse_profile(text)
+    (targets,) = profile["main"].targets.values()
+    for name in names:
+        assert profile[name].head == targets[name] == entry_counts(trace)[name] > 0
+    assert total_samples(text) == total_samples(oracle(trace).text)
+
+
 def test_a_probe_without_a_descriptor_still_counts(tmp_path):
     trace = record(build("calls.c", *PROBES))
     image = trace.program.read_bytes()
