@@ -90,7 +90,8 @@ static struct record_run take_run(const struct table_reader *reader, struct reco
 static void take_runs(struct table_reader *reader, struct record_run *runs, size_t count)
 {
     struct record_reader *common = &reader->input;
-#pragma omp parallel num_threads(reader->reading->threads) if (count > 1 && !common -> block_list)
+    bool is_parallel = count > 1 && !common->block_list; // Blocks are listed in the file's order.
+#pragma omp parallel num_threads(reader->reading->threads) if (is_parallel)
     {
         struct arena arena = {0};
         struct record_reader input = {.syntax = common->syntax,
@@ -155,7 +156,7 @@ bool raw_binary_read(struct bytes file, struct profile *profile, struct profile_
     struct table_reader reader = start_reading(profile, reading, sum);
     struct record_reader *input = &reader.input;
     input->cursor = cursor_over(file);
-    cursor_uleb(&input->cursor);
+    cursor_uleb(&input->cursor); // The magic number.
     uint64_t version = cursor_uleb(&input->cursor);
     if (!input->cursor.overrun && version != VERSION_DEFAULT)
         return fail(error, "raw binary version %" PRIu64 " is not supported, only %d", version, VERSION_DEFAULT);

@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "formats/sample/count_coding.h"
-#include "formats/sample/listing.h"
 #include "formats/sample/record_sum.h"
+#include "formats/sample/record_walk.h"
 
 enum record_layout {
     LAYOUT_PLAIN,

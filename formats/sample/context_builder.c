@@ -9,9 +9,8 @@ struct record *context_builder_enter(struct context_builder *builder, struct rec
     struct record **record =
         caller ? map_value(&builder->contexts, &key) : map_value(&builder->profile->functions, &name);
     if (!*record) {
-        *record = record_create(&builder->profile->arena, name);
-        (*record)->is_placeholder = true;
-        if (caller)
+        *record = placeholder_create(&builder->profile->arena, name);
+        if (caller) // The list is made at the end, and until then its capacity counts its entries.
             caller->contexts.capacity++;
     }
     return *record;

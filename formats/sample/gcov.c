@@ -55,6 +55,7 @@ static void put_location(struct buffer *out, struct location location)
     buffer_put_u32(out, location.line << LINE_SHIFT | location.discriminator);
 }
 
+// GCC's word for a line with its call targets.
 struct position {
     const struct line_count *line;
     named_count_list targets;
@@ -192,7 +193,7 @@ static void take_tag(struct record_reader *reader, uint32_t tag)
 {
     if (cursor_u32(&reader->cursor) != tag)
         record_reader_reject(reader, "a table does not start where it should");
-    cursor_u32(&reader->cursor);
+    cursor_skip(&reader->cursor, WORD);
 }
 
 // Modules and the working set say nothing that a compiler of today reads, and the latter may be missing.
@@ -215,7 +216,7 @@ bool gcov_read(struct bytes file, struct profile *profile, struct record_sum *su
     uint32_t version = cursor_u32(cursor);
     if (!cursor->overrun && !gcov_version_is_known(version))
         return fail(error, "gcov version %" PRIu32 " is not supported, only AutoFDO's 1 and 2", version);
-    cursor_u32(cursor);
+    cursor_skip(cursor, WORD); // Unused.
     name_vector names = {0};
     take_tag(&reader, TAG_NAMES);
     take_names(&reader, version, profile->names, &names);

@@ -12,13 +12,7 @@ static bool record_is_hotter(const struct listed_record *left, const struct list
     return left->total > right->total;
 }
 
-static bool target_is_hotter(const struct named_count *left, const struct named_count *right)
-{
-    return left->count > right->count;
-}
-
 DEFINE_SORT(sort_records, struct listed_record, record_is_hotter)
-DEFINE_SORT(sort_targets, struct named_count, target_is_hotter)
 
 static void list_nodes(struct listing *listing, const struct callee *callees, size_t count, uint32_t caller,
                        uint32_t depth)
@@ -52,8 +46,8 @@ struct listing listing_create(const struct profile *profile, int threads)
     struct named_item *sorted = allocate(struct named_item, count);
     for (size_t i = 0; i < count; i++) {
         const struct record *record = profile->functions.entries[i].value;
-        sorted[i] = (struct named_item){profile->traits.has_contexts ? 0 : UINT64_MAX - record->total,
-                                        profile->functions.entries[i].key, profile->functions.entries[i].value};
+        uint64_t key = profile->traits.has_contexts ? 0 : UINT64_MAX - record->total; // See `nodes` for the order.
+        sorted[i] = (struct named_item){key, profile->functions.entries[i].key, profile->functions.entries[i].value};
     }
     named_items_sort(sorted, count, threads);
     struct callee *roots = allocate(struct callee, count);
@@ -130,11 +124,4 @@ void caller_speller_free(struct caller_speller *speller)
 {
     vector_free(&speller->frames);
     buffer_free(&speller->spelling);
-}
-
-void named_counts_sort_hottest(named_count_list list, named_counts *sorted)
-{
-    sorted->count = 0;
-    vector_append(sorted, list.items, list.count);
-    sort_targets(sorted->items, sorted->count);
 }

@@ -121,9 +121,7 @@ uint64_t *record_target(struct arena *arena, struct record *record, struct locat
 
 uint64_t *record_vtable(struct arena *arena, struct record *record, struct location location, const struct name *name)
 {
-    if (!record->extras)
-        record->extras = arena_zeroed(arena, struct record_extras, 1);
-    return named_count_entry(arena, &record->extras->vtables, location, name);
+    return named_count_entry(arena, &record_need_extras(arena, record)->vtables, location, name);
 }
 
 struct callee *callee_find(const callee_list *list, struct location location, const struct name *name)
@@ -153,10 +151,8 @@ struct record *record_context(struct arena *arena, struct record *record, struct
                               const struct name *name)
 {
     struct callee *callee = callee_entry(arena, &record->contexts, location, name);
-    if (!callee->record) {
-        callee->record = record_create(arena, name);
-        callee->record->is_placeholder = true;
-    }
+    if (!callee->record)
+        callee->record = placeholder_create(arena, name);
     return callee->record;
 }
 

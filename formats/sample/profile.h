@@ -137,6 +137,21 @@ static inline struct record *record_create(struct arena *arena, const struct nam
     return record;
 }
 
+static inline struct record *placeholder_create(struct arena *arena, const struct name *name)
+{
+    struct record *record = record_create(arena, name);
+    record->is_placeholder = true;
+    return record;
+}
+
+// Adds them, empty, if the record has none.
+static inline struct record_extras *record_need_extras(struct arena *arena, struct record *record)
+{
+    if (!record->extras)
+        record->extras = arena_zeroed(arena, struct record_extras, 1);
+    return record->extras;
+}
+
 static inline void record_prefetch(const struct record *record)
 {
     __builtin_prefetch(record);

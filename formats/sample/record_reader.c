@@ -11,13 +11,6 @@ void record_reader_reject(struct record_reader *reader, const char *problem)
     cursor_fail(&reader->cursor);
 }
 
-static struct record_extras *extras_of(struct record_reader *reader, struct record *record)
-{
-    if (!record->extras)
-        record->extras = arena_zeroed(reader->sum.arena, struct record_extras, 1);
-    return record->extras;
-}
-
 static void take_payload(struct record_reader *reader, const struct block_type *type, struct bytes payload,
                          struct record *record, bool is_top)
 {
@@ -55,7 +48,7 @@ static void take_blocks(struct record_reader *reader, struct record *record, boo
             buffer_format(reader->block_list, "  Type: %" PRIu64 " (%s), Payload size: %" PRIu64 "\n", id,
                           type ? type->name : "unknown", size);
         if (!type) {
-            opaque_block_list *blocks = &extras_of(reader, record)->blocks;
+            opaque_block_list *blocks = &record_need_extras(reader->sum.arena, record)->blocks;
             size_t end = blocks->count;
             payload.data = arena_copy(reader->sum.arena, payload.data, payload.size);
             list_insert(reader->sum.arena, blocks, end, (struct opaque_block){id, payload});
@@ -82,7 +75,7 @@ static void take_vtables(struct record_reader *reader, struct record *record)
     }
     if (!reader->named.count)
         return;
-    named_count_list *vtables = &extras_of(reader, record)->vtables;
+    named_count_list *vtables = &record_need_extras(reader->sum.arena, record)->vtables;
     list_assign(reader->sum.arena, vtables, reader->named.items, reader->named.count);
 }
 

@@ -62,19 +62,12 @@ static inline void add_named(struct record_sum *sum, struct named_count *target,
     add_weighted(sum, &target->count, source->count);
 }
 
-static struct record *create_placeholder(struct arena *arena, const struct name *name)
-{
-    struct record *record = record_create(arena, name);
-    record->is_placeholder = true;
-    return record;
-}
-
 static inline void add_callee(struct record_sum *sum, struct callee *target, const struct callee *source, bool is_new)
 {
     if (is_new && sum->absorb)
         return;
     if (is_new)
-        target->record = create_placeholder(sum->arena, source->name);
+        target->record = placeholder_create(sum->arena, source->name);
     record_add(sum, target->record, source->record);
 }
 
@@ -138,10 +131,9 @@ void record_add_body(struct record_sum *sum, struct record *target, const struct
         add_named_counts(sum, &target->targets, &source->targets);
     if (!source->extras)
         return;
-    if (!target->extras)
-        target->extras = arena_zeroed(sum->arena, struct record_extras, 1);
-    add_named_counts(sum, &target->extras->vtables, &source->extras->vtables);
-    add_blocks(sum, &target->extras->blocks, &source->extras->blocks);
+    struct record_extras *extras = record_need_extras(sum->arena, target);
+    add_named_counts(sum, &extras->vtables, &source->extras->vtables);
+    add_blocks(sum, &extras->blocks, &source->extras->blocks);
 }
 
 void record_add_own(struct record_sum *sum, struct record *target, const struct record *source)
@@ -187,7 +179,7 @@ void profile_add_record(struct record_sum *sum, struct profile *target, struct r
         return;
     }
     if (!*record)
-        *record = create_placeholder(sum->arena, source->name);
+        *record = placeholder_create(sum->arena, source->name);
     record_add(sum, *record, source);
 }
 

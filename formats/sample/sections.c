@@ -9,7 +9,6 @@ enum {
     MAGIC_AND_VERSION_SIZE = 10,
     COMPRESSION_LEVEL = 6,
     DEFLATE_BEST_RATIO = 1032,
-    ANY_SECTION = 0,
 };
 
 static const struct {
@@ -31,7 +30,7 @@ static const struct {
 static const struct section_flag {
     uint64_t type, flag;
     const char *name;
-    uint64_t hidden_by;
+    uint64_t hidden_by; // It is not printed if this flag is set.
     bool is_unsupported;
 } section_flags[] = {
     {.type = ANY_SECTION, FLAG_COMPRESSED, "compressed"},
@@ -111,7 +110,7 @@ static bool check_places(const struct section_table *table, struct section *sect
 bool section_table_read(struct bytes file, struct section_table *table, struct error *error)
 {
     struct cursor cursor = cursor_over(file);
-    cursor_uleb(&cursor);
+    cursor_uleb(&cursor); // The magic number.
     table->version = cursor_uleb(&cursor);
     if (!cursor.overrun && (table->version < VERSION_DEFAULT || table->version > VERSION_COMPOSITE))
         return fail(error, "ExtBinary version %" PRIu64 " is not supported, only %d to %d", table->version,

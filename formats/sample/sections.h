@@ -7,10 +7,11 @@
 #define RAW_BINARY_MAGIC UINT64_C(0x5350524f463432ff)
 #define EXTBINARY_MAGIC UINT64_C(0x5350524f46343204)
 
-// Version 104 was reserved and never differed from 103.
-enum { VERSION_DEFAULT = 103, VERSION_RESERVED = 104, VERSION_COMPOSITE = 105 };
+// Version 104, between them, was reserved and never differed from 103.
+enum { VERSION_DEFAULT = 103, VERSION_COMPOSITE = 105 };
 
 enum section_type {
+    ANY_SECTION = 0, // In no file.
     SECTION_SUMMARY = 1,
     SECTION_NAMES = 2,
     SECTION_SYMBOLS = 3,
@@ -56,7 +57,7 @@ void section_table_free(struct section_table *table);
 uint64_t section_header_size(size_t section_count);
 void section_header_put(struct buffer *out, uint64_t version, const struct section *sections, size_t count);
 
-// The stored size of all sections of a type; of all sections, with 0.
+// The stored size of all sections of a type; of all sections, with ANY_SECTION.
 uint64_t section_table_size_of(const struct section_table *table, uint64_t type);
 
 // Null for an unknown type.

@@ -77,7 +77,7 @@ void table_put_contexts(struct buffer *out, const struct listing *listing, size_
     struct caller_speller callers = {.listing = listing, .put_frame = put_frame, .context = table};
     for (size_t i = begin; i < end; i++) {
         const struct listed_node *node = &listing->nodes.items[i];
-        if (!node->weight)
+        if (!node_has_record(node))
             continue;
         buffer_put_uleb(out, node->depth + 1);
         caller_speller_put(&callers, node, out);

@@ -85,8 +85,8 @@ void text_records_close(struct text_records *records)
     record->targets = take_named_counts(records, &records->targets, open.first_target);
     record->inlinees = take_inlinees(records, open.first_inlinee);
     if (records->vtables.count > open.first_vtable) {
-        record->extras = arena_zeroed(records->sum.arena, struct record_extras, 1);
-        record->extras->vtables = take_named_counts(records, &records->vtables, open.first_vtable);
+        struct record_extras *extras = record_need_extras(records->sum.arena, record);
+        extras->vtables = take_named_counts(records, &records->vtables, open.first_vtable);
         records->profile->traits.has_vtables = true;
     }
     bool is_top = !records->open.count;

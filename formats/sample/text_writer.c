@@ -4,7 +4,8 @@ void text_put_caller(struct buffer *out, const struct name *name, struct locatio
 {
     text_put_name(out, name);
     buffer_put_u8(out, ':');
-    text_put_location(out, call_site);
+    vector_reserve(out, LOCATION_LONGEST);
+    out->count = (size_t)(write_location(out->items + out->count, call_site) - out->items);
     buffer_put_text(out, " @ ");
 }
 
@@ -42,18 +43,11 @@ void text_put_named_counts(struct buffer *out, const struct named_count *counts,
     }
 }
 
-static inline void start_line(struct buffer *out, size_t depth, struct location location)
-{
-    buffer_put_repeated(out, ' ', depth);
-    text_put_location(out, location);
-    buffer_put_text(out, ": ");
-}
-
 static void put_vtables(struct buffer *out, size_t depth, named_count_list vtables)
 {
     if (!vtables.count)
         return;
-    start_line(out, depth, vtables.items[0].location);
+    text_start_line(out, depth, vtables.items[0].location);
     buffer_put_text(out, "vtables");
     text_put_named_counts(out, vtables.items, vtables.count);
     buffer_put_text(out, " \n");
@@ -80,7 +74,7 @@ static void put_remaining_vtables(const struct record *record, size_t depth, str
 static inline void put_metadata(struct buffer *out, size_t depth, const char *key, uint64_t value)
 {
     buffer_put_repeated(out, ' ', depth);
-    buffer_put(out, key, strlen(key));
+    buffer_put_text(out, key);
     buffer_put_decimal(out, value);
     buffer_put_u8(out, '\n');
 }
@@ -91,7 +85,7 @@ static void put_lines(struct text_writer *writer, const struct record *record, s
     size_t next_vtable = 0;
     for (size_t i = 0; i < record->lines.count; i++) {
         const struct line_count *line = &record->lines.items[i];
-        start_line(out, depth, line->location);
+        text_start_line(out, depth, line->location);
         buffer_put_decimal(out, line->count);
         named_count_list targets = record_hottest_targets(record, line->location, &next_target, &writer->targets);
         if (targets.count)
@@ -109,7 +103,7 @@ static void put_body(struct text_writer *writer, const struct record *record, si
     size_t next_vtable = 0;
     for (size_t i = 0; i < record->inlinees.count; i++) {
         const struct callee *inlinee = &record->inlinees.items[i];
-        start_line(out, depth, inlinee->location);
+        text_start_line(out, depth, inlinee->location);
         if (writer->traits->has_contexts)
             buffer_put_u8(out, '[');
         text_put_name(out, inlinee->name);
@@ -140,6 +134,11 @@ void text_put_profile_record(struct text_writer *writer, size_t position, struct
     buffer_put_decimal(out, node->record->head);
     buffer_put_u8(out, '\n');
     put_body(writer, node->record, 1, out);
-    if (writer->mark_flat && !node->record->inlinees.count)
+}
+
+void text_put_split_record(struct text_writer *writer, size_t position, struct buffer *out)
+{
+    text_put_profile_record(writer, position, out);
+    if (!listing_hottest(writer->callers.listing, position)->record->inlinees.count)
         buffer_put_text(out, " !Flat\n");
 }

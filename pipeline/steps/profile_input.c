@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "base/input_stream.h"
 #include "stages/heap/reading.h"
 
 // Above this size, fresh memory for a copy costs more than a mapping.
@@ -15,21 +16,15 @@ static bool read_plain_file(const struct input_stream *stream, struct profile_fi
     return input_stream_read_at(stream, vector_extend(&file->storage, size), size, 0, error);
 }
 
-bool profile_file_take(struct input_stream *stream, struct profile_file *file, struct error *error)
-{
-    file->name = text_copy(input_stream_name(stream));
-    bool was_read = input_stream_is_plain_file(stream) ? read_plain_file(stream, file, error)
-                                                       : input_stream_read_all(stream, &file->storage, error);
-    file->bytes = file->mapping.size ? file->mapping : buffer_bytes(&file->storage);
-    return was_read;
-}
-
 bool profile_file_load(const char *path, struct profile_file *file, struct error *error)
 {
     struct input_stream *stream = input_stream_open(path, error);
     if (!stream)
         return false;
-    bool was_read = profile_file_take(stream, file, error);
+    file->name = text_copy(input_stream_name(stream));
+    bool was_read = input_stream_is_plain_file(stream) ? read_plain_file(stream, file, error)
+                                                       : input_stream_read_all(stream, &file->storage, error);
+    file->bytes = file->mapping.size ? file->mapping : buffer_bytes(&file->storage);
     input_stream_close(stream);
     return was_read;
 }

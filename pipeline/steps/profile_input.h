@@ -1,7 +1,6 @@
 // The one way in which commands read a sample profile. The file may be compressed, and "-" is standard input.
 #pragma once
 
-#include "base/input_stream.h"
 #include "formats/sample/reader.h"
 
 // The whole of a file in memory.
@@ -13,9 +12,8 @@ struct profile_file {
     struct bytes mapping;
 };
 
-// Both fill a zeroed `file`, which must be freed even after a failure. The second takes what is left of a stream.
+// Fills a zeroed `file`, which must be freed even after a failure.
 bool profile_file_load(const char *path, struct profile_file *file, struct error *error);
-bool profile_file_take(struct input_stream *stream, struct profile_file *file, struct error *error);
 void profile_file_free(struct profile_file *file);
 
 // As profile_parse, with the file's name in errors and warnings.

@@ -1,5 +1,5 @@
-// Inputs go in rounds: threads read one each, and then share the adding. A large input is a round of its own, and
-// has all the threads to read it.
+// Inputs go in rounds: threads read one each, or several tiny ones, and then share the adding. A large input is a
+// round of its own, and has all the threads to read it.
 #include "pipeline/steps/profile_merging.h"
 
 #include <limits.h>
@@ -8,6 +8,8 @@
 #include "stages/refine/merging.h"
 
 enum { LARGE_INPUT = 8 << 20 };
+// With less to read than this, a thread would spend its round waiting for the others.
+enum { LEAST_BYTES_PER_THREAD = 32 << 10, MOST_INPUTS_PER_THREAD = 64 };
 
 struct merged_input {
     const struct input *input;
@@ -98,35 +100,34 @@ static bool run_round(struct merging *merging, struct merged_input *slots, size_
     return added;
 }
 
-static bool is_large(const struct input *input)
-{
-    struct input_stamp stamp = input_stamp_of(input->path);
-    return !stamp.is_lasting || stamp.size >= LARGE_INPUT;
-}
-
-static size_t round_length(const struct input *inputs, size_t most)
+static size_t round_length(const struct input *inputs, size_t count, size_t threads)
 {
     size_t length = 0;
-    while (length < most && !is_large(&inputs[length]))
-        length++;
+    for (uint64_t bytes = 0; length < MIN(count, threads * MOST_INPUTS_PER_THREAD); length++) {
+        struct input_stamp stamp = input_stamp_of(inputs[length].path);
+        bytes += stamp.size;
+        if (!stamp.is_lasting || stamp.size >= LARGE_INPUT ||
+            (length >= threads && bytes > threads * LEAST_BYTES_PER_THREAD))
+            break;
+    }
     return MAX(length, 1);
 }
 
 bool profiles_merge(struct run *run, const input_list *inputs, struct profile_file *first, enum failure_mode mode,
                     struct profile *total)
 {
+    size_t threads = (size_t)run->threads;
     struct merging merging = {run, mode, total, 0};
-    struct merged_input *slots = allocate_zeroed(struct merged_input, (size_t)run->threads);
-    // Each round needs the memory that the last one freed, and getting it anew from the kernel took a quarter of a
-    // merge.
-    if (inputs->count > (size_t)run->threads) {
+    struct merged_input *slots = allocate(struct merged_input, MIN(inputs->count, threads * MOST_INPUTS_PER_THREAD));
+    // Each round needs the memory that the last one freed, and the kernel is slow to give it anew.
+    if (inputs->count > threads) {
         mallopt(M_MMAP_THRESHOLD, LARGE_INPUT);
         mallopt(M_TRIM_THRESHOLD, INT_MAX);
     }
     bool merged = true;
     for (size_t done = 0, count = 0; merged && done < inputs->count; done += count) {
         const struct input *next = &inputs->items[done];
-        count = round_length(next, MIN((size_t)run->threads, inputs->count - done));
+        count = round_length(next, inputs->count - done, threads);
         for (size_t i = 0; i < count; i++) {
             slots[i] = (struct merged_input){
                 .input = &next[i], .file = *first, .addend = {.profile.names = total->names, .weight = next[i].weight}};

@@ -5,109 +5,24 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/input_stream.h"
 #include "base/text_lines.h"
-#include "formats/sample/gcov.h"
+#include "pipeline/steps/profile_input.h"
 #include "stages/encode/encode.h"
 #include "stages/refine/size_limit.h"
 
 enum { PERCENT = 100 };
 
-void declare_output_options(struct option_set *set, struct output_options *options, const char **path)
-{
-    *options = (struct output_options){.format = FORMAT_EXTBINARY, .gcov_version = GCOV_VERSION_DEFAULT};
-    set->group = "Output";
-    if (path)
-        option_text(set, "output|o", "FILE", path, "where to write; - is standard output");
-    option_choice(set, "format", PROFILE_FORMAT_NAMES, &options->format, "the file format (default: extbinary)");
-    option_tristate(set, "use-md5", &options->use_md5, "store MD5 hashes in place of names");
-    option_flag(set, "compress-all-sections", &options->compress, "compress the sections of ExtBinary");
-    option_number(set, "output-size-limit", "BYTES", &options->size_limit, "drop the coldest functions to fit");
-    option_number(set, "gcov-version", "N", &options->gcov_version, "2 for GCC 12 to 15 (default), 1 for older ones");
-    option_flag(set, "split-layout", &options->split, "~keep functions without inlinees in sections of their own");
-    option_tristate(set, "gen-partial-profile", &options->partial, "~mark that a missing function need not be cold");
-    option_text(set, "prof-sym-list", "FILE", &options->symbol_list_path, "~add these names to the symbol list");
-    option_flag(set, "drop-profile-symbol-list", &options->drop_symbol_list, "~drop the inputs' symbol lists");
-    option_tristate(set, "extbinary-write-vtable-type-prof", &options->write_vtables,
-                    "~write vtable counts (default: if there are any)");
-    option_flag(set, "extbinary-force-typified-prof", &options->typified, "~write typed blocks, as first drafted");
-    option_flag(set, "extbinary-composite-prof", &options->composite, "~write typed blocks, as version 105");
-    if (path)
-        option_text(set, "keep-shards", "DIR", &options->shard_folder, "~also leave each shard there, as a profile");
-}
-
-bool output_options_check(const struct output_options *options, struct error *error)
-{
-    if (options->typified && options->composite)
-        return fail(error, "--extbinary-force-typified-prof and --extbinary-composite-prof are different layouts; "
-                           "choose one");
-    return gcov_version_is_known(options->gcov_version) || fail(error, "--gcov-version must be 1 or 2");
-}
-
-static bool is_wanted(enum tristate option, bool by_default)
-{
-    return option == TRISTATE_UNSET ? by_default : option == TRISTATE_ON;
-}
-
-static void warn_of_ignored_options(const struct output_options *options, struct warnings *warnings)
-{
-    const struct {
-        bool is_given;
-        const char *name;
-    } for_extbinary[] = {
-        {options->use_md5 == TRISTATE_ON, "use-md5"},
-        {options->compress, "compress-all-sections"},
-        {options->partial == TRISTATE_ON, "gen-partial-profile"},
-        {options->split && options->format != FORMAT_TEXT, "split-layout"},
-        {options->typified, "extbinary-force-typified-prof"},
-        {options->composite, "extbinary-composite-prof"},
-    };
-    for (size_t i = 0; i < COUNT_OF(for_extbinary); i++)
-        if (for_extbinary[i].is_given)
-            warnings_add(warnings, "--%s is ignored: it applies only to the extbinary format", for_extbinary[i].name);
-}
-
-static struct encoding choose_encoding(const struct output_options *options, const struct profile_traits *traits,
-                                       struct warnings *warnings)
-{
-    struct encoding encoding = {.format = (enum profile_format)options->format,
-                                .split = options->split,
-                                .gcov_version = (uint32_t)options->gcov_version};
-    if (encoding.format != FORMAT_EXTBINARY) {
-        warn_of_ignored_options(options, warnings);
-        return encoding;
-    }
-    encoding.compress = options->compress;
-    encoding.hash_names = is_wanted(options->use_md5, traits->has_hashed_names);
-    encoding.is_partial = is_wanted(options->partial, traits->is_partial);
-    encoding.syntax.has_vtables = is_wanted(options->write_vtables, traits->has_vtables);
-    if (options->typified || options->composite) {
-        encoding.syntax.layout = options->typified ? LAYOUT_TYPIFIED : LAYOUT_COMPOSITE;
-    } else if (traits->has_opaque_blocks) {
-        encoding.syntax.layout = traits->was_typified ? LAYOUT_TYPIFIED : LAYOUT_COMPOSITE;
-        warnings_add(warnings, "the profile has blocks of unknown type, so the output keeps the %s layout",
-                     traits->was_typified ? "typified" : "composite");
-    }
-    if (encoding.syntax.layout == LAYOUT_TYPIFIED)
-        warnings_add(warnings, "the typified layout is a draft: released compilers read such a profile as empty");
-    return encoding;
-}
-
 static bool read_symbol_list(const char *path, struct profile *profile, struct error *error)
 {
-    struct input_stream *stream = input_stream_open(path, error);
-    if (!stream)
-        return false;
-    struct buffer text = {0};
-    bool was_read = input_stream_read_all(stream, &text, error);
-    input_stream_close(stream);
-    if (was_read && text.count && memchr(text.items, 0, text.count))
+    struct profile_file file = {0};
+    bool was_read = profile_file_load(path, &file, error);
+    if (was_read && file.bytes.size && memchr(file.bytes.data, 0, file.bytes.size))
         was_read =
             fail(error, "%s: a list of symbols cannot hold zero bytes; if it is in UTF-16, save it as UTF-8", path);
-    struct text_lines lines = text_lines_over(buffer_bytes(&text));
+    struct text_lines lines = text_lines_over(file.bytes);
     for (struct bytes line; was_read && text_lines_next(&lines, &line);)
         vector_push(&profile->symbols, name_intern(profile->names, (const char *)line.data, line.size));
-    buffer_free(&text);
+    profile_file_free(&file);
     return was_read;
 }
 
@@ -144,6 +59,16 @@ static bool write_shard(const struct listing *listing, struct shard shard, const
     return written;
 }
 
+// What an earlier, larger profile left would spoil a merge of the folder.
+static void remove_shards_from(const char *folder, size_t index)
+{
+    for (bool was_there = true; was_there; index++) {
+        char *path = shard_path(folder, index);
+        was_there = unlink(path) == 0;
+        free(path);
+    }
+}
+
 static bool keep_shards(const struct listing *listing, const struct writing *writing, const char *folder,
                         struct error *error)
 {
@@ -159,12 +84,7 @@ static bool keep_shards(const struct listing *listing, const struct writing *wri
             earliest_error_offer(&earliest, i, &own);
         free(path);
     }
-    // What an earlier, larger profile left would spoil a merge of the folder.
-    for (size_t i = shards.count, removed = true; removed; i++) {
-        char *path = shard_path(folder, i);
-        removed = unlink(path) == 0;
-        free(path);
-    }
+    remove_shards_from(folder, shards.count);
     vector_free(&shards);
     return earliest_error_check(&earliest, error);
 }

@@ -8,34 +8,6 @@ enum { NODES_PER_SHARD = 4096 };
 
 #define NOT_SELECTED UINT64_MAX
 
-uint64_t pieces_size(const pieces *list)
-{
-    uint64_t size = 0;
-    for (size_t i = 0; i < list->count; i++)
-        size += list->items[i].count;
-    return size;
-}
-
-void pieces_drain(pieces *list, struct sink *sink)
-{
-    for (size_t i = 0; i < list->count; i++)
-        sink_put(sink, buffer_bytes(&list->items[i]));
-    pieces_free(list);
-}
-
-void pieces_free(pieces *list)
-{
-    for (size_t i = 0; i < list->count; i++)
-        buffer_free(&list->items[i]);
-    vector_free(list);
-}
-
-struct buffer *pieces_add(pieces *list)
-{
-    vector_push(list, (struct buffer){0});
-    return &vector_last(list);
-}
-
 // A slot for each name of the pool. Every thread that fills one stores the same value.
 typedef const struct name *_Atomic name_slot;
 
@@ -63,9 +35,9 @@ static void note_callers(name_slot *used, const struct listing *listing)
     bool *is_caller = allocate_zeroed(bool, listing->nodes.count);
     for (size_t i = listing->nodes.count; i-- > 0;) {
         const struct listed_node *node = &listing->nodes.items[i];
-        if (is_caller[i] && !node->weight)
+        if (is_caller[i] && !node_has_record(node))
             note_name(used, node->name);
-        if ((is_caller[i] || node->weight) && node->caller != NO_CALLER)
+        if ((is_caller[i] || node_has_record(node)) && node->caller != NO_CALLER)
             is_caller[node->caller] = true;
     }
     free(is_caller);
@@ -82,7 +54,7 @@ static void build_name_table(struct encoder *encoder)
         note_callers(used, listing);
 #pragma omp for schedule(dynamic, 64)
         for (size_t i = 0; i < listing->nodes.count; i++)
-            if (listing->nodes.items[i].weight)
+            if (node_has_record(&listing->nodes.items[i]))
                 note_names(used, listing->nodes.items[i].record, encoder->encoding->syntax.has_vtables);
     }
     for (size_t i = 0; i < pool_size; i++)

@@ -4,16 +4,6 @@
 #include "formats/sample/table_writer.h"
 #include "stages/encode/encode.h"
 
-// A buffer for each shard.
-typedef VECTOR(struct buffer) pieces;
-
-uint64_t pieces_size(const pieces *list);
-// These two free the pieces.
-void pieces_drain(pieces *list, struct sink *sink);
-void pieces_free(pieces *list);
-// Adds an empty piece, which is good until the next is added.
-struct buffer *pieces_add(pieces *list);
-
 struct encoder {
     const struct listing *listing;
     const struct encoding *encoding;
@@ -25,6 +15,7 @@ struct encoder {
 struct encoder encoder_create(const struct listing *listing, const struct encoding *encoding, int threads);
 void encoder_free(struct encoder *encoder);
 
+// The split layout keeps functions with inlinees apart from those without.
 enum selection { SELECT_ALL, SELECT_NESTED, SELECT_FLAT };
 
 // `offset_table` and `metadata` may be null. The metadata is of all records, whatever the selection.

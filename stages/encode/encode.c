@@ -32,7 +32,7 @@ static void encode_gcov(const struct encoder *encoder, struct sink *sink)
 void encode_listing(const struct listing *listing, const struct encoding *encoding, int threads, struct sink *sink)
 {
     if (encoding->format == FORMAT_TEXT) {
-        shards_write_text(listing, text_put_profile_record, encoding->split, threads, sink);
+        shards_write_text(listing, encoding->split ? text_put_split_record : text_put_profile_record, threads, sink);
         return;
     }
     struct encoder encoder = encoder_create(listing, encoding, threads);

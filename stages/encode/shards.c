@@ -26,15 +26,6 @@ shard_vector shards_plan(const struct listing *listing)
     return shards;
 }
 
-void sink_put(struct sink *sink, struct bytes bytes)
-{
-    sink->size += bytes.size;
-    if (sink->file)
-        output_file_put(sink->file, bytes);
-    if (sink->memory)
-        buffer_put(sink->memory, bytes.data, bytes.size);
-}
-
 // Where one shard after another is made, and waits for its turn to be written.
 struct desk {
     _Alignas(CACHE_LINE_PAIR) struct text_writer writer;
@@ -51,17 +42,14 @@ static void make_text(struct desk *desk, text_syntax *syntax, struct shard shard
 }
 
 // There are more desks than threads, so that one slow shard does not make the others wait.
-void shards_write_text(const struct listing *listing, text_syntax *syntax, bool mark_flat, int threads,
-                       struct sink *sink)
+void shards_write_text(const struct listing *listing, text_syntax *syntax, int threads, struct sink *sink)
 {
     shard_vector shards = shards_plan(listing);
     size_t count = (size_t)MAX(threads, 1) * DESKS_PER_THREAD;
     assert(count > 0);
     struct desk *desks = memory_require(aligned_alloc(_Alignof(struct desk), count * sizeof *desks));
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         desks[i] = (struct desk){.writer = text_writer_create(listing)};
-        desks[i].writer.mark_flat = mark_flat;
-    }
 #pragma omp parallel num_threads(threads) if (shards.count > 1)
 #pragma omp single
     for (size_t i = 0; i < shards.count; i++) {

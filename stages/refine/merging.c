@@ -6,6 +6,7 @@ enum { WANTED_TARGETS_PER_THREAD = 128, MOST_LEVELS = 32, WIDEST_FORK = 1024 };
 
 #define NO_TERM UINT32_MAX
 
+// A record to be added. Those of one target are chained by `next`, in the order of the addends.
 struct term {
     const struct record *source;
     uint32_t addend, next;
@@ -80,29 +81,37 @@ void profile_hash_names(struct profile *profile)
     map_free(&hashing.hashes);
 }
 
-static void add_traits_and_symbols(struct profile *total, struct addend *const *addends, size_t count)
+static void add_traits(struct profile *total, struct addend *const *addends, size_t count)
 {
-    bool is_hashed = total->traits.has_hashed_names;
-    for (size_t i = 0; i < count; i++)
-        is_hashed |= addends[i]->profile.traits.has_hashed_names;
-    if (is_hashed)
-        profile_hash_names(total);
     bool has_records = total->functions.count;
-    size_t symbols_before = total->symbols.count;
     for (size_t i = 0; i < count; i++) {
-        struct profile *profile = &addends[i]->profile;
-        if (is_hashed)
-            profile_hash_names(profile);
+        const struct profile *profile = &addends[i]->profile;
         // Only records can decide the kind.
         struct profile_traits kind = has_records ? total->traits : profile->traits;
         profile_traits_add(&total->traits, &profile->traits);
         total->traits.has_contexts = kind.has_contexts;
         total->traits.has_probes = kind.has_probes;
         has_records |= profile->functions.count > 0;
-        vector_append(&total->symbols, profile->symbols.items, profile->symbols.count);
     }
-    if (total->symbols.count > symbols_before)
+}
+
+static void hash_all_if_any_is(struct profile *total, struct addend *const *addends, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (addends[i]->profile.traits.has_hashed_names)
+            profile_hash_names(total);
+    for (size_t i = 0; total->traits.has_hashed_names && i < count; i++)
+        profile_hash_names(&addends[i]->profile);
+}
+
+// Repeats are dropped only when the list is full, so that many short lists do not each cost a pass over a long one.
+static void add_symbols(struct profile *total, const name_vector *symbols)
+{
+    if (symbols->count > total->symbols.capacity - total->symbols.count) {
         profile_drop_repeated_symbols(total);
+        vector_reserve(&total->symbols, total->symbols.count + symbols->count);
+    }
+    vector_append(&total->symbols, symbols->items, symbols->count);
 }
 
 static void plan_term(struct sum_plan *plan, struct record *target, const struct record *source, uint32_t addend)
@@ -110,7 +119,10 @@ static void plan_term(struct sum_plan *plan, struct record *target, const struct
     uint32_t index = (uint32_t)plan->terms.count;
     size_t known = plan->targets.count;
     struct term_chain *chain = map_value(&plan->targets, &target);
-    *(plan->targets.count > known ? &chain->first : &plan->terms.items[chain->last].next) = index;
+    if (plan->targets.count > known)
+        chain->first = index;
+    else
+        plan->terms.items[chain->last].next = index;
     chain->last = index;
     vector_push(&plan->terms, (struct term){source, addend, NO_TERM});
 }
@@ -175,24 +187,37 @@ static void carry_out(const struct sum_plan *plan, struct profile *total, struct
     }
 }
 
+static void plan_functions(struct sum_plan *plan, struct profile *total, const struct profile *profile, uint32_t addend)
+{
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const struct name *name = profile->functions.entries[i].key;
+        struct record **target = map_value(&total->functions, &name);
+        if (!*target)
+            *target = placeholder_create(&total->arena, name);
+        plan_term(plan, *target, profile->functions.entries[i].value, addend);
+    }
+}
+
+static void move_functions(struct profile *empty, struct profile *source)
+{
+    map_free(&empty->functions);
+    empty->functions = source->functions;
+    memset(&source->functions, 0, sizeof source->functions);
+    arena_adopt(&empty->arena, &source->arena);
+}
+
 void profiles_add(struct profile *total, struct addend *const *addends, size_t count, int threads)
 {
-    add_traits_and_symbols(total, addends, count);
+    hash_all_if_any_is(total, addends, count);
+    add_traits(total, addends, count);
     struct sum_plan plan = {0};
     for (uint32_t i = 0; i < count; i++) {
         struct profile *profile = &addends[i]->profile;
-        if (!total->functions.count && addends[i]->weight == 1) {
-            map_free(&total->functions);
-            total->functions = profile->functions;
-            memset(&profile->functions, 0, sizeof profile->functions);
-            arena_adopt(&total->arena, &profile->arena);
-        }
-        for (size_t j = 0; j < profile->functions.count; j++) {
-            size_t known = total->functions.count;
-            struct record *target = profile_function(total, profile->functions.entries[j].key);
-            target->is_placeholder |= total->functions.count > known;
-            plan_term(&plan, target, profile->functions.entries[j].value, i);
-        }
+        add_symbols(total, &profile->symbols);
+        if (!total->functions.count && addends[i]->weight == 1)
+            move_functions(total, profile);
+        else
+            plan_functions(&plan, total, profile, i);
     }
     for (size_t level = 0; level < MOST_LEVELS && is_worth_descending(&plan, threads); level++)
         descend(&plan, &total->arena, addends);

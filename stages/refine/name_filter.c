@@ -1,6 +1,7 @@
 #include "stages/refine/name_filter.h"
 
 #include "formats/sample/text_writer.h"
+#include "stages/refine/contexts.h"
 
 enum { REASON_CAPACITY = 200 };
 
@@ -9,8 +10,9 @@ bool name_pattern_compile(struct name_pattern *pattern, const char *text, struct
     if (!text || !*text)
         return true;
     struct buffer expression = {0};
+    bool is_msvc_name = *text == '?';
     for (const char *at = text; *at; at++) {
-        if (*text == '?' && (*at == '?' || *at == '$'))
+        if (is_msvc_name && (*at == '?' || *at == '$'))
             buffer_put_u8(&expression, '\\');
         buffer_put_u8(&expression, (uint8_t)*at);
     }
@@ -44,9 +46,8 @@ static bool matches(const struct name_pattern *pattern, const struct name *name,
            (name->is_hash && name->guid == pattern->guid && context->count == name->length);
 }
 
-static bool filter_record(struct record *record, void *state)
+static void filter_record(struct filtering *filtering, struct record *record)
 {
-    struct filtering *filtering = state;
     struct buffer *context = &filtering->context;
     size_t start = context->count;
     text_put_name(context, record->name);
@@ -55,26 +56,24 @@ static bool filter_record(struct record *record, void *state)
         if ((filtering->unwanted->is_given && matches(filtering->unwanted, record->name, context)) ||
             (filtering->wanted->is_given && !matches(filtering->wanted, record->name, context))) {
             filtering->tally.dropped++;
-            *record = (struct record){.name = record->name, .is_placeholder = true, .contexts = record->contexts};
+            make_placeholder(record);
         }
     }
-    uint32_t kept = 0;
     for (size_t i = 0; i < record->contexts.count; i++) {
         context->count = start;
         text_put_caller(context, record->name, record->contexts.items[i].location);
-        if (filter_record(record->contexts.items[i].record, filtering))
-            record->contexts.items[kept++] = record->contexts.items[i];
+        filter_record(filtering, record->contexts.items[i].record);
     }
-    record->contexts.count = kept;
     context->count = start;
-    return kept || !record->is_placeholder;
 }
 
 struct filter_tally profile_filter_names(struct profile *profile, const struct name_pattern *wanted,
                                          const struct name_pattern *unwanted)
 {
     struct filtering filtering = {.wanted = wanted, .unwanted = unwanted};
-    profile_filter(profile, filter_record, &filtering);
+    for (size_t i = 0; i < profile->functions.count; i++)
+        filter_record(&filtering, profile->functions.entries[i].value);
+    prune_placeholders(profile);
     buffer_free(&filtering.context);
     return filtering.tally;
 }

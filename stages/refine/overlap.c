@@ -194,7 +194,8 @@ struct profile_overlap profiles_overlap(struct overlap_side base, struct overlap
     struct profile_overlap overlap = {.by_test_node = allocate_zeroed(struct function_overlap, count)};
     const struct record **partners = find_partners(test.listing, base.listing->profile);
     struct comparison comparison = {.base_hot = base.hot, .test_hot = test.hot};
-#pragma omp parallel num_threads(threads) if (count + base.listing -> nodes.count > PARALLEL_NODES)
+    bool is_parallel = count + base.listing->nodes.count > PARALLEL_NODES;
+#pragma omp parallel num_threads(threads) if (is_parallel)
     {
 #pragma omp single nowait
         add_lone_base_functions(&overlap, base, test);

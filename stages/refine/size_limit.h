@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/sample/encoding.h"
+#include "formats/sample/listing.h"
 
 struct size_limit {
     uint64_t bytes;

@@ -36,6 +36,15 @@ def test_symbol_lists_are_joined(tmp_path):
     assert merged(*inputs) == llvm_merged(tmp_path, *inputs)
 
 
+@pytest.mark.parametrize("kind", ["preinlined", "probe-contexts"])
+def test_many_tiny_inputs_add_up_in_order(kind, tmp_path):
+    inputs = [write_profile(tmp_path, kind, seed, functions=1) for seed in range(300)]
+    expected = merged(*inputs, "--text", "--threads=1")
+    assert merged(*inputs, "--text", "--threads=3") == expected
+    assert total_samples(expected.decode()) == sum(total_samples(path.read_text())
+                                                   for path in inputs)
+
+
 def test_counts_saturate_with_a_warning(tmp_path):
     source = saved(tmp_path / "huge.txt", f"f:{LARGEST}:1\n 1: {LARGEST - 1} g:2\n")
     for inputs in [source, source], [f"--weighted-input=2,{source}"]:

@@ -25,7 +25,7 @@ static void test_header_and_sections_make_up_the_file(void **state)
         assert_int_equal(table.header_size, split ? 274 : 242);
         assert_int_equal(section_table_size_of(&table, SECTION_RECORDS), 9);
         assert_int_equal(section_table_size_of(&table, SECTION_SYMBOLS), sizeof "cold");
-        assert_int_equal(table.header_size + section_table_size_of(&table, 0), file.count);
+        assert_int_equal(table.header_size + section_table_size_of(&table, ANY_SECTION), file.count);
         assert_int_equal(table.file_size, file.count);
         section_table_free(&table);
         buffer_free(&file);

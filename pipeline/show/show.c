@@ -1,13 +1,11 @@
 // `profmill show`: prints a profile, and figures about it.
-#include <inttypes.h>
-
-#include "formats/sample/name_order.h"
 #include "pipeline/commands.h"
+#include "pipeline/show/figures.h"
+#include "pipeline/show/json_records.h"
+#include "pipeline/show/plain_records.h"
 #include "pipeline/steps/memprof.h"
-#include "pipeline/steps/show_records.h"
 #include "pipeline/steps/viewing.h"
 #include "stages/encode/shards.h"
-#include "stages/refine/overlap.h"
 
 enum show_format { SHOW_TEXT, SHOW_JSON, SHOW_YAML };
 
@@ -22,11 +20,6 @@ struct show_request {
     bool only_sections, only_blocks;
     struct memprof_options memprof;
     bool wants_heap_profile;
-};
-
-struct hot_function {
-    const struct listed_node *node;
-    uint64_t max;
 };
 
 static void declare(struct option_set *set, void *settings)
@@ -83,79 +76,6 @@ static void put_function(struct buffer *text, const struct listing *listing, con
     text_writer_free(&writer);
 }
 
-static void put_symbols(struct buffer *text, struct profile *profile, int threads)
-{
-    buffer_put_text(text, "======== Dump profile symbol list ========\n");
-    names_sort_unique(&profile->symbols, threads);
-    for (size_t i = 0; i < profile->symbols.count; i++) {
-        text_put_name(text, profile->symbols.items[i]);
-        buffer_put_u8(text, '\n');
-    }
-}
-
-// The shares are in single precision, so that they round as llvm-profdata's do.
-static void put_summary(struct buffer *text, const struct summary *summary)
-{
-    buffer_format(text,
-                  "Total functions: %" PRIu64 "\nMaximum function count: %" PRIu64 "\n"
-                  "Maximum internal block count: 0\nTotal number of blocks: %" PRIu64 "\n"
-                  "Total count: %" PRIu64 "\nDetailed summary:\n",
-                  summary->function_number, summary->max_head, summary->count_number, summary->total);
-    for (size_t i = 0; i < SUMMARY_CUTOFF_COUNT; i++) {
-        const struct summary_entry *entry = &summary->entries[i];
-        float blocks = summary->count_number ? 100 * (float)entry->count_number / (float)summary->count_number : 0;
-        buffer_format(text,
-                      "%" PRIu64 " blocks (%.2f%%) with count >= %" PRIu64 " account for %g%% of the total counts.\n",
-                      entry->count_number, blocks, entry->min_count, 100 * (float)entry->cutoff / SUMMARY_SCALE);
-    }
-}
-
-static void put_hot_rows(struct buffer *text, const struct listing *listing, const struct hot_function *rows,
-                         size_t count, uint64_t total)
-{
-    enum { MAX_COLUMN = 24, ENTRY_COLUMN = 42, NAME_COLUMN = 58 };
-    struct text_writer writer = text_writer_create(listing);
-    buffer_put_text(text, " Total sample (%)       Max sample        Entry sample    Function name\n");
-    for (size_t i = 0; i < count; i++) {
-        const struct record *record = rows[i].node->record;
-        buffer_format(text, " %" PRIu64 " (%.2f%%)", record->total,
-                      total ? (double)record->total * 100 / (double)total : 0);
-        put_column(text, MAX_COLUMN);
-        buffer_put_decimal(text, rows[i].max);
-        put_column(text, ENTRY_COLUMN);
-        buffer_put_decimal(text, record_estimate_head(record, listing->profile->traits.has_contexts));
-        put_column(text, NAME_COLUMN);
-        text_put_context(&writer, rows[i].node, text);
-        buffer_put_u8(text, '\n');
-    }
-    text_writer_free(&writer);
-}
-
-static void put_hot_functions(struct buffer *text, const struct listing *listing, uint64_t hot, uint64_t most_rows)
-{
-    VECTOR(struct hot_function) rows = {0};
-    uint64_t total = 0;
-    uint64_t hot_total = 0;
-    for (size_t i = 0; i < listing->hottest.count; i++) {
-        listing_prefetch(listing, i);
-        const struct listed_node *node = listing_hottest(listing, i);
-        uint64_t max = line_statistics_of(node->record, hot).max;
-        add_count(&total, node->record->total);
-        if (max >= hot) {
-            add_count(&hot_total, node->record->total);
-            vector_push(&rows, (struct hot_function){node, max});
-        }
-    }
-    buffer_format(text,
-                  "%zu out of %zu functions with profile (%.2f%%) are considered hot functions"
-                  " (max sample >= %" PRIu64 ").\n"
-                  "%" PRIu64 " out of %" PRIu64 " profile counts (%.2f%%) are from hot functions.\n",
-                  rows.count, listing->hottest.count, percent_of(rows.count, listing->hottest.count), hot, hot_total,
-                  total, percent_of(hot_total, total));
-    put_hot_rows(text, listing, rows.items, most_rows ? MIN(most_rows, rows.count) : rows.count, total);
-    vector_free(&rows);
-}
-
 static bool print_profile(struct run *run, const struct show_request *request, struct viewed_profile *viewed)
 {
     struct sink sink = {.file = output_file_open(request->output_path, &run->error)};
@@ -167,18 +87,18 @@ static bool print_profile(struct run *run, const struct show_request *request, s
         put_function(&text, &listing, request->function, &run->warnings);
     } else if (request->format == SHOW_JSON) {
         sink_put(&sink, (struct bytes){(const uint8_t *)"[", 1});
-        shards_write_text(&listing, show_json_record, false, run->threads, &sink);
+        shards_write_text(&listing, show_json_record, run->threads, &sink);
         buffer_put_text(&text, listing.hottest.count ? "\n]\n" : "]\n");
     } else {
-        shards_write_text(&listing, show_plain_record, false, run->threads, &sink);
+        shards_write_text(&listing, show_plain_record, run->threads, &sink);
     }
     if (request->lists_symbols)
-        put_symbols(&text, &viewed->profile, run->threads);
+        show_symbols(&text, &viewed->profile, run->threads);
     if (request->summarizes)
-        put_summary(&text, viewed_profile_summary(viewed));
+        show_summary(&text, viewed_profile_summary(viewed));
     if (request->lists_hot_functions || request->top_count)
-        put_hot_functions(&text, &listing, summary_count_at(viewed_profile_summary(viewed), HOT_CUTOFF),
-                          request->top_count);
+        show_hot_functions(&text, &listing, summary_count_at(viewed_profile_summary(viewed), HOT_CUTOFF),
+                           request->top_count);
     sink_put(&sink, buffer_bytes(&text));
     buffer_free(&text);
     listing_free(&listing);
