@@ -4,7 +4,7 @@
 #   --sanitize  test a Clang build with ASan and UBSan, and replay the fuzz targets' corpus
 set -euo pipefail
 cd "$(dirname "$0")/.."
-tools/install-packages build tests
+tools/install-packages build deb tests
 
 folder=build
 options=(-DPROFMILL_TESTS=ON)
