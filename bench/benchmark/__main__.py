@@ -7,16 +7,13 @@ import re
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
-from .cases import CASES, conversion
+from .cases import CASES, Case, conversion
 from .measuring import CommandFailed, children_cpu_seconds, run
 from .session import BENCH, PROFGEN, Session, note
 from .tables import Table
-
-Case = Callable[[Session], list[Table]]
 
 
 def positive(text: str) -> int:
@@ -48,8 +45,10 @@ def parse_arguments() -> argparse.Namespace:
         help="where recordings are made, or found from an earlier run (build/workloads)")
     add("--json", type=Path, metavar="FILE", default=BENCH.parent / "build/benchmark.json",
         help="where the figures are also written (build/benchmark.json)")
-    add("--profmill", type=existing, metavar="FILE", default=BENCH.parent / "build/profmill")
-    add("--threads", type=positive, metavar="N", default=len(os.sched_getaffinity(0)))
+    add("--profmill", type=existing, metavar="FILE", default=BENCH.parent / "build/profmill",
+        help="the program to measure (build/profmill)")
+    add("--threads", type=positive, metavar="N", default=len(os.sched_getaffinity(0)),
+        help="threads of profmill, and processes of a peer that is run in parallel (all CPUs)")
     add("--runs", type=positive, metavar="N", default=5, help="runs of profmill for a median (5)")
     add("--peer-runs", type=positive, metavar="N", default=1, help="the same for the peers (1)")
     arguments = parser.parse_args()

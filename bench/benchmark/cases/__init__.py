@@ -3,10 +3,12 @@ from collections.abc import Callable
 
 from ..session import Session
 from ..tables import Table
-from . import (closed_loop, commands, conversion, inputs, memprof, nightly, pages, profiles,
+from . import (closed_loop, commands, conversion, crowd, inputs, memprof, nightly, pages, profiles,
                start_up)
 
-CASES: dict[str, Callable[[Session], list[Table]]] = {
+Case = Callable[[Session], list[Table]]
+
+CASES: dict[str, Case] = {
     "generate": conversion.reference,
     "start-up": start_up.debug_forms,
     "inputs": inputs.forms,
@@ -18,6 +20,6 @@ CASES: dict[str, Callable[[Session], list[Table]]] = {
     "pages": pages.write_and_open,
     "batch": nightly.batch,
     "rates": nightly.rates,
-    "crowd": nightly.crowd,
+    "crowd": crowd.many_binaries,
     "loop": closed_loop.rebuild,
 }

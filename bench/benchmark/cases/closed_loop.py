@@ -15,6 +15,7 @@ LINES = ["-fdebug-info-for-profiling", "-funique-internal-linkage-names"]
 PROBES = ["-fpseudo-probe-for-profiling"]
 TRAINING_SAMPLES = 200_000
 ROUNDS_PER_RUN = 3  # The differences are a few percent.
+LEAST_EFFECT = 0.001  # Even a copy under another path runs a few instructions more or fewer.
 # The second argument is a seed: the profiles come from other requests than the timed ones.
 SERVICES_TRAINING, SERVICES_TIMED = ["100000000", "1"], ["20000", "77"]
 SERVICES_SAMPLED = ["150000", "1"]
@@ -121,7 +122,8 @@ def rebuild(session: Session) -> list[Table]:
     for recipe, build in zip(all_recipes, builds):
         (before, expected), (after, output) = counted[recipe.plain], counted[build]
         session.check(output == expected, f"{recipe.name}: the program's output changed")
-        session.check(after != before, f"{recipe.name}: the profile had no effect")
+        session.check(abs(after / before - 1) > LEAST_EFFECT,
+                      f"{recipe.name}: the profile had no effect")
         table.rows.append({
             "build": recipe.name, "plain_seconds": seconds[recipe.plain],
             "optimized_seconds": seconds[build],

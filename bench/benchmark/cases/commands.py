@@ -51,8 +51,8 @@ def profile_jobs(session: Session, profile: Path) -> Jobs:
     files = {name: session.scratch / f"input.{name}" for name in FORMATS}
     for name, options in FORMATS.items():
         run(session.command("merge", *options, profile, "-o", files[name]))
-    for source, target in ("text", "raw"), ("raw", "ExtBinary"), ("ExtBinary", "compressed"), \
-            ("compressed", "text"):
+    names = list(FORMATS)
+    for source, target in zip(names, names[1:] + names[:1]):
         row = compare_merge(session, *FORMATS[target], files[source])
         yield f"`merge`, {source} to {target}", row
 

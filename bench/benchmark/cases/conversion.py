@@ -100,11 +100,10 @@ def reference(session: Session, names: Sequence[str] = tuple(EXPECTED)) -> list[
                                " and monolith it reads the text in both rows.")
     for name in names:
         workload = session.workload(name)
-        peer = None
+        has_chains = name in WITH_CALL_CHAINS
+        on_text = conversions.time_peer(workload.program, workload.script) if has_chains else None
         for trace in workload.data, workload.script:
-            if peer is None or name not in WITH_CALL_CHAINS:
-                peers_trace = workload.script if name in WITH_CALL_CHAINS else trace
-                peer = conversions.time_peer(workload.program, peers_trace)
+            peer = on_text or conversions.time_peer(workload.program, trace)
             result = conversions.add(name, workload.program, trace, peer)
             session.check(result >= EXPECTED[name],
                           f"{name}, {trace.name}: {result!s}, not {EXPECTED[name]!s}")

@@ -12,6 +12,7 @@ from ..tables import Table
 PROCESSES = 10_000
 TIMES_AS_LONG = 10
 COUNTS_IDENTITY_AT = 12
+SUFFIXES = {"lz4": "lz4", "zstd": "zst"}
 
 
 def respread(session: Session, workload: Workload, processes: int, alive: int,
@@ -27,6 +28,11 @@ def printed(session: Session, workload: Workload, name: str, columns: str) -> Pa
     command: Command = ["perf", "script", "-f", "-F", columns, "--show-mmap-events", "-i",
                         workload.data]
     return session.prepared(f"{workload.name}.{name}.script", lambda path: run(command, path))
+
+
+def compressed(session: Session, workload: Workload, tool: str) -> Path:
+    return session.prepared(f"{workload.name}.data.{SUFFIXES[tool]}",
+                            lambda path: run([tool, "-c", workload.data], path))
 
 
 def forms(session: Session) -> list[Table]:
@@ -54,17 +60,15 @@ def forms(session: Session) -> list[Table]:
                            "bound_seconds": 2 * plain_seconds + bare_seconds or None})
         return ours.seconds
 
-    def compressed(tool: str, suffix: str) -> Path:
-        return session.prepared(f"flat.data.{suffix}",
-                                lambda path: run([tool, "-c", flat.data], path))
-
     run(session.generate(flat.program, expected, flat.data))
     plain = add("perf.data", flat.data)
-    add("perf.data through a pipe", flat.data, plain, piped(["cat", flat.data], ["cat"]), True)
-    for tool, suffix in ("lz4", "lz4"), ("zstd", "zst"):
-        trace = compressed(tool, suffix)
+    add("perf.data through a pipe", flat.data, plain, piped(["cat", flat.data], ["cat"]),
+        through_pipe=True)
+    for tool, suffix in SUFFIXES.items():
+        trace = compressed(session, flat, tool)
         add(f"perf.data.{suffix}", trace, plain, [tool, "-dc", trace])
-    add(f"perf.data of {PROCESSES:,} processes", respread(session, flat, PROCESSES, 8, 1), plain)
+    add(f"perf.data of {PROCESSES:,} processes",
+        respread(session, flat, processes=PROCESSES, alive=8, repeats=1), plain)
     plain = add("text", flat.script)
     add("text in perf's default columns", printed(session, flat, "columns", "+brstack"), plain)
     return [table]
@@ -124,8 +128,8 @@ def distinct_stacks(session: Session, program: Path, trace: Path) -> int:
             return byte if byte < 0x80 else byte - 0x80 + (number() << 7)
 
         file.seek(COUNTS_IDENTITY_AT)
-        file.read(number())
-        for _ in range(number()):
+        file.read(number())  # The identity.
+        for _ in range(number()):  # The account.
             number()
         return number()
 
@@ -147,11 +151,12 @@ def growth(session: Session) -> list[Table]:
         return total(as_text(output))
 
     def record_longer(path: Path) -> None:
+        # In text with call chains, a blank line stands before each sample.
         samples = TIMES_AS_LONG * monolith.script.read_bytes().count(b"\n\n")
         recorder = session.recorder(f"out={path}", f"samples={samples}", "period=211", "stacks=1")
         run([*recorder, monolith.program, "1000000000", os.environ.get("SEED", "1")])
 
-    longer = {flat: respread(session, flat, 1, 1, TIMES_AS_LONG),
+    longer = {flat: respread(session, flat, processes=1, alive=1, repeats=TIMES_AS_LONG),
               monolith: session.prepared("monolith-10x.data", record_longer)}
     for workload, trace in longer.items():
         short_total = add(workload.name, workload.program, workload.data)
