@@ -1,11 +1,15 @@
 #include "pipeline/cli/process.h"
 
+#include <inttypes.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/output_file.h"
 #include "pipeline/cli/command.h"
+
+enum { HEXADECIMAL = 16 };
 
 // By default a thread spins for milliseconds at a barrier. On a busy machine it thereby keeps the thread that it waits
 // for from running, and a run takes five times as long. The priority puts this before libgomp's own constructor.
@@ -15,11 +19,35 @@ __attribute__((constructor(101))) static void shorten_spinning(void)
     setenv("KMP_BLOCKTIME", "0", false); // For libomp, which a Clang build uses.
 }
 
+static atomic_bool is_stop_deferred;
+static atomic_int deferred_signal;
+
 static void stop_on_signal(int number)
 {
+    if (is_stop_deferred) {
+        deferred_signal = number;
+        return;
+    }
     output_file_abandon_all();
     signal(number, SIG_DFL);
     raise(number);
+}
+
+void process_defer_stop(void)
+{
+    is_stop_deferred = true;
+}
+
+bool process_is_asked_to_stop(void)
+{
+    return deferred_signal != 0;
+}
+
+void process_allow_stop(void)
+{
+    is_stop_deferred = false;
+    if (deferred_signal)
+        stop_on_signal(deferred_signal);
 }
 
 static void stop_without_memory(void)
@@ -29,14 +57,32 @@ static void stop_without_memory(void)
     _exit(STATUS_FAILED);
 }
 
-// Binaries, debug files and large profiles are mapped into memory, so this is how a failed read of one shows.
-static void stop_on_lost_page(int number)
+// Each line of the list is `START-END PERMISSIONS OFFSET DEVICE INODE PATH`. For a process that is about to end.
+static const char *file_mapped_at(uintptr_t address)
 {
-    static const char message[] =
-        "error: a binary, debug file or profile shrank while it was being read, or its disk failed\n";
-    (void)number;
+    static char *line;
+    size_t capacity = 0;
+    FILE *mappings = fopen("/proc/self/maps", "re");
+    while (mappings && getline(&line, &capacity, mappings) > 0) {
+        char *rest = NULL;
+        if (strtoumax(line, &rest, HEXADECIMAL) <= address && address < strtoumax(rest + 1, NULL, HEXADECIMAL) &&
+            (rest = strchr(line, '/')))
+            return strsep(&rest, "\n");
+    }
+    return "a binary, debug file or profile";
+}
+
+// Binaries, debug files and large profiles are mapped into memory, so this is how a failed read of one shows. The
+// signal comes from that read and never from within malloc, so the handler may allocate.
+static void stop_on_lost_page(int number, siginfo_t *fault, void *context)
+{
+    static atomic_flag is_reported = ATOMIC_FLAG_INIT;
+    (void)number, (void)context;
+    while (atomic_flag_test_and_set(&is_reported)) // Several threads may be reading the file.
+        pause();
     output_file_abandon_all();
-    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    dprintf(STDERR_FILENO, "error: %s: the file shrank while it was being read, or its disk failed\n",
+            file_mapped_at((uintptr_t)fault->si_addr));
     _exit(STATUS_FAILED);
 }
 
@@ -46,7 +92,7 @@ void process_prepare(void)
     for (size_t i = 0; i < COUNT_OF(stopping_signals); i++)
         if (signal(stopping_signals[i], stop_on_signal) == SIG_IGN) // As under nohup.
             signal(stopping_signals[i], SIG_IGN);
-    signal(SIGBUS, stop_on_lost_page);
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = stop_on_lost_page, .sa_flags = SA_SIGINFO}, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     memory_on_exhaustion(stop_without_memory);

@@ -17,6 +17,8 @@ FAULTS = r"""
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
@@ -37,6 +39,15 @@ ssize_t pread(int descriptor, void *data, size_t size, off_t offset)
     if (offset > 200000 && getenv("FAULT_SHRINK"))
         truncate(getenv("FAULT_SHRINK"), 100000);
     return REAL(pread)(descriptor, data, size, offset);
+}
+
+void *mmap(void *place, size_t size, int access, int flags, int descriptor, off_t offset)
+{
+    const char *path = getenv("FAULT_EMPTY_WHEN_MAPPED");
+    struct stat named, mapped;
+    if (path && !stat(path, &named) && !fstat(descriptor, &mapped) && named.st_ino == mapped.st_ino)
+        truncate(path, 0);
+    return REAL(mmap)(place, size, access, flags, descriptor, offset);
 }
 """
 
@@ -126,6 +137,29 @@ def test_an_input_that_shrinks(job, kind, tmp_path):
     result = job.run(trace=path, env=fault(SHRINK=path), status=1)
     assert f"{path}: the file shrank" in result.stderr
     job.assert_untouched()
+
+
+def shrank(path):
+    return f"error: {path}: the file shrank while it was being read, or its disk failed\n"
+
+
+@pytest.mark.release_only
+def test_a_binary_that_shrinks(job, tmp_path):
+    path = tmp_path / "the program"
+    path.write_bytes(job.trace.program.read_bytes())
+    result = job.run("--binary", path, env=fault(EMPTY_WHEN_MAPPED=path), status=1)
+    assert result.stderr == shrank(path)
+    job.assert_untouched()
+
+
+@pytest.mark.release_only
+def test_a_large_profile_that_shrinks(tmp_path):
+    path = tmp_path / "large.prof"
+    path.write_text("".join(f"function{i}:1:0\n 1: 1\n" for i in range(150_000)))
+    result = profmill("merge", "-o", tmp_path / "merged", path, status=1,
+                      env=fault(EMPTY_WHEN_MAPPED=path))
+    assert result.stderr == shrank(path)
+    assert list(tmp_path.iterdir()) == [path]
 
 
 @pytest.mark.release_only
