@@ -1,53 +1,59 @@
 // profmill count: stops at the counts, which add up and can become a profile later.
-#include "base/output_file.h"
 #include "formats/counts/counts_file.h"
 #include "pipeline/commands.h"
-#include "pipeline/steps/binary_options.h"
-#include "pipeline/steps/counting.h"
+#include "pipeline/steps/reporting.h"
 
 struct count_request {
     struct binary_options binary;
     struct counting_options counting;
-    const char *output_path;
 };
 
-static void declare(struct option_set *options, void *settings)
+// Debug info tells which call chains were taken in a prologue, and counts keep that judgement for good.
+static bool write_counts(const struct conversion *conversion, const struct counting_options *options)
 {
-    struct count_request *request = settings;
-    option_text(options, "output|o", "FILE", &request->output_path, "the counts file to write");
-    declare_binary_options(options, &request->binary);
-    declare_counting_options(options, &request->counting);
-    declare_one_binary_options(options, &request->counting);
+    const struct program_facts *facts = program_facts(conversion->program);
+    struct error *error = &conversion->run->error;
+    if (conversion->has_chains && options->use.use_branches && !facts->has_debug_info && !facts->uses_probes)
+        return fail(error,
+                    "%s: has no debug info, which call chains need; name the file that has it with --debug-binary "
+                    "or --debug-dir",
+                    facts->path);
+    return counts_file_write(options->output_path, &conversion->counts, facts->identity, error);
 }
 
-static bool count_and_write(struct run *run, const struct count_request *request, struct program *program)
+static bool traces_to_counts(struct conversion *conversion, struct count_request *request)
 {
-    struct counted counted;
-    if (!output_file_check(request->output_path, &run->error) ||
-        !count_inputs(run, &request->counting, program, &counted))
-        return false;
-    bool done = counts_file_write(request->output_path, &counted.counts, program_facts(program)->identity, &run->error);
-    run_end_stage(run, "write");
-    done = done && report_counting(run, &request->counting, &counted, &use_of_everything, NULL);
-    counted_free(&counted);
-    return done;
+    struct run *run = conversion->run;
+    return timed(run, "open", open_program(conversion, &request->binary)) &&
+           timed(run, "unwind", split_and_unwind(conversion, &request->counting)) &&
+           timed(run, "combine", combine_counts(conversion, &request->counting)) &&
+           timed(run, "write", write_counts(conversion, &request->counting)) &&
+           report_counts(conversion, request->counting.report_path);
 }
 
 static enum exit_status execute(struct run *run, void *settings)
 {
     struct count_request *request = settings;
-    if (!request->binary.program.path || !request->output_path)
+    if (!request->binary.program.path || !request->counting.output_path)
         return usage_error(run, "--binary and -o are required");
     if (!inputs_are_given(&request->counting.inputs))
         return usage_error(run, "no input: name a trace, a folder of traces or a counts file");
-    request->binary.program.code_suffices = request->counting.output_is_counts = true;
-    request->counting.output_path = request->output_path;
-    struct program *program = open_binary(run, &request->binary);
-    if (!program)
-        return STATUS_FAILED;
-    bool done = count_and_write(run, request, program);
-    program_close(program);
+    struct conversion conversion = {.run = run, .use = use_of_everything};
+    bool done = check_outputs(&request->counting, &request->binary.program, &run->error) &&
+                traces_to_counts(&conversion, request);
+    conversion_free(&conversion);
     return status_of(done);
+}
+
+static void declare(struct option_set *options, void *settings)
+{
+    struct count_request *request = settings;
+    option_text(options, "output|o", "FILE", &request->counting.output_path, "the counts file to write");
+    declare_binary_options(options, &request->binary);
+    declare_counting_options(options, &request->counting);
+    declare_one_binary_options(options, &request->counting);
+    request->binary.program.code_suffices = true;
+    request->counting.output_is_counts = true;
 }
 
 const struct command count_command = {

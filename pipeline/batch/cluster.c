@@ -89,26 +89,34 @@ static bool receive_order(struct batch *batch, struct task_set set, size_t task)
     return received;
 }
 
+static bool write_total(struct batch *batch, size_t task, size_t binary)
+{
+    struct counts counts = total_take(&batch->totals[binary]);
+    struct bytes identity = program_facts(batch->catalog.binaries.items[binary].program)->identity;
+    char *path = counts_path(batch, task, binary);
+    bool written = counts_file_write(path, &counts, identity, &batch->run->error);
+    free(path);
+    counts_free(&counts);
+    return written;
+}
+
 // The answer says for each binary whether there are counts of it; then come the records and the warnings.
 static bool count_share(struct batch *batch, struct task_set set, size_t task, struct buffer *answer)
 {
     struct run *run = batch->run;
-    struct totals totals = totals_create(batch->catalog.binaries.count, run->threads);
-    struct task_progress progress = {.set = set, .index = task};
-    bool done = ledger_open(&batch->ledger, batch->inputs.count, &run->error) &&
-                read_inputs(batch, &totals, task_show_share, &progress);
+    if (!batch_prepare(batch))
+        return false;
+    batch->task_progress = &(struct task_progress){.set = set, .index = task};
+    if (batch->request->state_folder)
+        reuse_state(batch);
+    count_inputs(batch);
+    batch->task_progress = NULL;
+    bool done = true;
     for (size_t binary = 0; done && binary < batch->catalog.binaries.count; binary++) {
-        buffer_put_u8(answer, totals_size(&totals, binary) > 0);
-        if (!totals_size(&totals, binary))
-            continue;
-        struct counts counts = totals_take(&totals, binary, run->threads);
-        char *path = counts_path(batch, task, binary);
-        done = counts_file_write(path, &counts, program_facts(batch->catalog.binaries.items[binary].program)->identity,
-                                 &run->error);
-        free(path);
-        counts_free(&counts);
+        bool has_counts = !total_is_empty(&batch->totals[binary]);
+        buffer_put_u8(answer, has_counts);
+        done = !has_counts || write_total(batch, task, binary);
     }
-    totals_free(&totals);
     struct buffer stored = {0};
     for (size_t input = 0; done && input < batch->inputs.count; input++) {
         done = ledger_get(&batch->ledger, input, &stored, &run->error);
@@ -121,7 +129,7 @@ static bool count_share(struct batch *batch, struct task_set set, size_t task, s
 }
 
 // Adds the task's counts files to the lists of their binaries.
-static bool receive_counts(struct batch *batch, size_t task, const job_list *share, input_list *counts_files)
+static bool receive_counts(struct batch *batch, size_t task, const job_list *share)
 {
     struct task_set set = task_set_of(batch, TASK_COUNT);
     struct error *error = &batch->run->error;
@@ -131,7 +139,7 @@ static bool receive_counts(struct batch *batch, size_t task, const job_list *sha
         task_check(set, task, error) && receive_message(task_answer_path(set, task), &answer, &cursor, error);
     for (size_t binary = 0; received && binary < batch->catalog.binaries.count; binary++)
         if (cursor_u8(&cursor))
-            vector_push(&counts_files[binary], (struct input){counts_path(batch, task, binary), 1});
+            vector_push(&batch->counts_files[binary], (struct input){counts_path(batch, task, binary), 1});
     for (size_t i = 0; received && i < share->count; i++)
         ledger_put(&batch->ledger, share->items[i].index, load_bytes(&cursor));
     while (received && cursor.left)
@@ -191,7 +199,7 @@ static struct binary_outcome receive_outcome(const struct batch *batch, size_t b
 bool run_task(struct batch *batch)
 {
     const struct batch_request *request = batch->request;
-    batch->staging = request->job_folder;
+    batch->staging = request->task_folder;
     struct task_set set = task_set_of(batch, (enum task_kind)request->task_kind);
     struct error *error = &batch->run->error;
     size_t task = request->task_index;
@@ -232,28 +240,24 @@ static bool run_tasks(const struct batch *batch, enum task_kind kind, const job_
     return done;
 }
 
-static bool deal_inputs(const struct batch *batch, job_list *shares, size_t share_count)
+static bool check_for_pipes(const input_list *inputs, struct error *error)
 {
-    job_list jobs = {0};
-    bool dealt = true;
-    for (size_t i = 0; dealt && i < batch->inputs.count; i++) {
-        const char *path = batch->inputs.items[i].path;
-        struct input_stamp stamp = input_stamp_of(path);
-        if (!stamp.is_lasting && (strcmp(path, "-") == 0 || access(path, F_OK) == 0))
-            dealt = fail(&batch->run->error, "%s: is not a file, so a Slurm task cannot read it", path);
-        vector_push(&jobs, (struct job){i, stamp.size});
+    for (size_t i = 0; i < inputs->count; i++) {
+        const char *path = inputs->items[i].path;
+        // One that does not exist is skipped by its task, as in a local run.
+        if (!input_stamp_of(path).is_lasting && (strcmp(path, "-") == 0 || access(path, F_OK) == 0))
+            return fail(error, "%s: is not a file, so a Slurm task cannot read it", path);
     }
-    jobs_deal(&jobs, shares, share_count);
-    vector_free(&jobs);
-    return dealt;
+    return true;
 }
 
-static bool count_on_cluster(struct batch *batch, input_list *counts_files)
+bool count_on_cluster(struct batch *batch)
 {
     size_t task_count = MIN(batch->request->slurm_tasks.value, batch->inputs.count);
     job_list *shares = allocate_zeroed(job_list, task_count);
     job_list tasks = {0};
-    bool done = deal_inputs(batch, shares, task_count);
+    jobs_deal(&batch->unread, shares, task_count);
+    bool done = check_for_pipes(&batch->inputs, &batch->run->error);
     for (size_t task = 0; done && task < task_count; task++) {
         input_list inputs = {0};
         for (size_t i = 0; i < shares[task].count; i++)
@@ -265,40 +269,28 @@ static bool count_on_cluster(struct batch *batch, input_list *counts_files)
     }
     done = done && run_tasks(batch, TASK_COUNT, &tasks);
     for (size_t task = 0; task < task_count; task++) {
-        done = done && receive_counts(batch, task, &shares[task], counts_files);
+        done = done && receive_counts(batch, task, &shares[task]);
         vector_free(&shares[task]);
     }
     vector_free(&tasks);
     free(shares);
-    run_end_stage(batch->run, "count");
     return done;
 }
 
-static bool generate_on_cluster(struct batch *batch, const input_list *counts_files)
+bool generate_on_cluster(struct batch *batch)
 {
     job_list tasks = {0};
     bool done = true;
     for (size_t index = 0; done && index < batch->catalog.binaries.count; index++) {
         const struct binary *binary = &batch->catalog.binaries.items[index];
-        if (!counts_files[index].count)
+        if (!batch->counts_files[index].count)
             continue;
-        done = send_order(batch, TASK_GENERATE, index, binary, 1, &counts_files[index]);
+        done = send_order(batch, TASK_GENERATE, index, binary, 1, &batch->counts_files[index]);
         vector_push(&tasks, (struct job){index, binary->size});
     }
     done = done && run_tasks(batch, TASK_GENERATE, &tasks);
     for (size_t i = 0; done && i < tasks.count; i++)
         batch->outcomes[tasks.items[i].index] = receive_outcome(batch, tasks.items[i].index);
     vector_free(&tasks);
-    run_end_stage(batch->run, "generate");
-    return done;
-}
-
-bool run_on_cluster(struct batch *batch)
-{
-    input_list *counts_files = allocate_zeroed(input_list, batch->catalog.binaries.count);
-    bool done = count_on_cluster(batch, counts_files) && generate_on_cluster(batch, counts_files);
-    for (size_t i = 0; i < batch->catalog.binaries.count; i++)
-        inputs_free(&counts_files[i]);
-    free(counts_files);
     return done;
 }

@@ -2,13 +2,12 @@
 // task is this program with the same options, and a file in the staging folder that lists its binaries and inputs.
 #pragma once
 
-#include "pipeline/batch/batch.h"
+#include "pipeline/batch/context.h"
 
-enum task_kind { TASK_COUNT, TASK_GENERATE };
-#define TASK_KIND_NAMES "counting|generating"
-
-// Fills the ledger and the outcomes, as read_inputs and generate_all do on one machine.
-bool run_on_cluster(struct batch *batch);
+// Fills the ledger and the lists of counts files.
+bool count_on_cluster(struct batch *batch);
+// Sets the outcome of each binary that has counts files.
+bool generate_on_cluster(struct batch *batch);
 
 // `batch` is empty but for its run and request.
 bool run_task(struct batch *batch);

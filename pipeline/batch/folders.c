@@ -52,8 +52,7 @@ static void clear_leftovers(const char *path, void (*before_clearing)(const char
         if (strncmp(entry->d_name, staging_prefix, strlen(staging_prefix)) != 0)
             continue;
         char *staging = text_format("%s/%s", path, entry->d_name);
-        if (before_clearing)
-            before_clearing(staging);
+        before_clearing(staging);
         remove_tree(staging);
         free(staging);
     }

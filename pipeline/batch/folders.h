@@ -3,6 +3,9 @@
 
 #include "base/error.h"
 
+#define REPORT_NAME "report.json"
+#define PAGE_NAME "report.html"
+
 // With the folders above it. It may exist.
 bool folder_create(const char *path, struct error *error);
 
@@ -12,8 +15,8 @@ struct output_folder {
     int lock;
 };
 
-// Waits for another run on the folder to end, and clears away what killed runs left. `before_clearing`, if not null,
-// gets each of their staging folders.
+// Waits for another run on the folder to end, and clears away what killed runs left. `before_clearing` gets each of
+// their staging folders.
 bool output_folder_open(struct output_folder *folder, const char *path, void (*before_clearing)(const char *staging),
                         struct error *error);
 // Moves a file from the staging folder to its place.

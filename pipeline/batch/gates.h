@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pipeline/batch/request.h"
+#include "pipeline/steps/conversion.h"
 
 void declare_gates(struct option_set *set, double minimums[GATE_COUNT]);
 // For wrong usage.

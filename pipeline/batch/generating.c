@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "formats/counts/counts_file.h"
 #include "pipeline/batch/gates.h"
-#include "pipeline/batch/jobs.h"
 #include "pipeline/cli/json.h"
 #include "pipeline/cli/progress.h"
+#include "pipeline/steps/reporting.h"
 
 // How much longer a byte of counts takes than a byte of the binary.
 enum { COST_OF_COUNTS = 8 };
@@ -48,50 +48,47 @@ struct binary_outcome failed_outcome(const struct binary *binary, const struct e
     return outcome;
 }
 
-static bool keep_counts(const char *folder, const struct binary *binary, const struct counts *counts,
-                        struct error *error)
+static bool keep_counts(const struct conversion *conversion, const char *folder, const char *label)
 {
-    char *path = text_format("%s/%s.counts", folder, binary->label);
-    bool written = counts_file_write(path, counts, program_facts(binary->program)->identity, error);
+    char *path = text_format("%s/%s.counts", folder, label);
+    bool written = counts_file_write(path, &conversion->counts, program_facts(conversion->program)->identity,
+                                     &conversion->run->error);
     free(path);
     return written;
 }
 
-static bool stage_profile(struct run *run, const struct batch_request *request, const struct binary *binary,
-                          struct counted *counted, const struct counts_use *use, const char *path,
-                          struct profile_quality *quality)
+static enum binary_status make_and_judge(struct conversion *conversion, const struct batch_request *request,
+                                         const struct candidate *candidate, json_t *report)
 {
-    struct profile profile = {.names = run->names};
-    bool staged = make_profile(run, binary->program, counted, use, &request->making, &profile, quality) &&
-                  profile_write(&profile, &request->output, path, run->threads, &run->warnings, &run->error);
-    profile_free(&profile);
-    run_end_stage(run, "encode");
-    return staged;
+    struct run *run = conversion->run;
+    bool is_made = timed(run, "symbolize", symbolize_counts(conversion, &request->making)) &&
+                   timed(run, "refine", refine(conversion, &request->making)) &&
+                   timed(run, "encode", encode(conversion, &request->output, candidate->path));
+    if (!is_made)
+        return BINARY_FAILED;
+    profile_free(&conversion->profile);
+    json_object_update_new(report, quality_json(&conversion->quality));
+    bool has_passed = timed(run, "gates", gates_judge(run, request->minimums, candidate, report));
+    return has_passed ? BINARY_PUBLISHED : BINARY_REJECTED;
 }
 
-static enum binary_status make_and_judge(struct run *run, const struct batch *batch, const struct binary *binary,
-                                         struct counted *counted, struct binary_outcome *outcome)
+static enum binary_status convert(struct conversion *conversion, const struct batch *batch, const struct binary *binary,
+                                  json_t *report)
 {
     const struct batch_request *request = batch->request;
-    const struct sample_account *account = &counted->counts.account;
-    bool is_usable = making_choose_use(&request->making, &request->counting.use, binary->program, counted,
-                                       &outcome->use, &run->error);
-    if (request->counts_folder && !keep_counts(request->counts_folder, binary, &counted->counts, &run->error))
+    bool is_usable = choose_counts(conversion, &request->making);
+    if (request->counts_folder && !keep_counts(conversion, request->counts_folder, binary->label))
         return BINARY_FAILED;
-    if (!is_usable)
-        return samples_used(account, &outcome->use) || account->figures[FIGURE_IMPORTED] ? BINARY_FAILED
-                                                                                         : BINARY_NO_SAMPLES;
+    if (!is_usable) {
+        const struct sample_account *account = &conversion->account;
+        bool had_samples = samples_used(account, &conversion->use) || account->figures[FIGURE_IMPORTED];
+        return had_samples ? BINARY_FAILED : BINARY_NO_SAMPLES;
+    }
     char *name = profile_name(binary);
     char *path = text_format("%s/%s", batch->staging, name);
     char *published_path = text_format("%s/%s", request->output_folder, name);
-    struct profile_quality quality = {0};
-    enum binary_status status = BINARY_FAILED;
-    if (stage_profile(run, request, binary, counted, &outcome->use, path, &quality)) {
-        json_object_update_new(outcome->report, quality_json(&quality));
-        struct candidate candidate = {&quality, path, published_path};
-        status = gates_judge(run, request->minimums, &candidate, outcome->report) ? BINARY_PUBLISHED : BINARY_REJECTED;
-        run_end_stage(run, "gates");
-    }
+    struct candidate candidate = {&conversion->quality, path, published_path};
+    enum binary_status status = make_and_judge(conversion, request, &candidate, report);
     free(published_path);
     free(path);
     free(name);
@@ -102,10 +99,13 @@ struct binary_outcome generate_binary(const struct batch *batch, struct binary *
                                       int threads)
 {
     struct run run = {.threads = threads, .names = binary->names, .stage_start = clock_seconds()};
-    struct counted counted = {.counts = counts};
+    struct conversion conversion = {
+        .run = &run, .program = binary->program, .counts = counts, .account = counts.account};
+    binary->program = NULL;
     struct binary_outcome outcome = {.report = start_report(binary)};
-    outcome.status = make_and_judge(&run, batch, binary, &counted, &outcome);
-    counted_free(&counted);
+    outcome.status = convert(&conversion, batch, binary, outcome.report);
+    outcome.use = conversion.use;
+    conversion_free(&conversion);
     binary_close(binary);
     conclude(&outcome, binary, &counts.account, &run.error);
     json_object_set_new(outcome.report, "warnings", json_warnings(&run.warnings));
@@ -117,37 +117,35 @@ struct binary_outcome generate_binary(const struct batch *batch, struct binary *
 
 struct generating {
     struct batch *batch;
-    struct totals *totals;
     struct progress progress;
 };
 
 // Symbolizing grows with the counts, and loading debug info with the file.
-static uint64_t work_of(const struct generating *work, size_t binary)
+static uint64_t work_of(const struct batch *batch, size_t binary)
 {
-    return COST_OF_COUNTS * totals_size(work->totals, binary) + work->batch->catalog.binaries.items[binary].size;
+    return COST_OF_COUNTS * total_size(&batch->totals[binary]) + batch->catalog.binaries.items[binary].size;
 }
 
 static void generate_one(void *context, size_t binary, int threads)
 {
     struct generating *work = context;
     struct batch *batch = work->batch;
-    uint64_t size = work_of(work, binary);
-    batch->outcomes[binary] = generate_binary(batch, &batch->catalog.binaries.items[binary],
-                                              totals_take(work->totals, binary, threads), threads);
+    uint64_t size = work_of(batch, binary);
+    batch->outcomes[binary] =
+        generate_binary(batch, &batch->catalog.binaries.items[binary], total_take(&batch->totals[binary]), threads);
     work->progress.done += size;
     progress_tick(&work->progress);
 }
 
-void generate_all(struct batch *batch, struct totals *totals)
+void generate_all(struct batch *batch)
 {
-    struct generating work = {.batch = batch, .totals = totals};
+    struct generating work = {.batch = batch};
     job_list jobs = {0};
     for (size_t binary = 0; binary < batch->catalog.binaries.count; binary++)
-        if (totals_size(totals, binary))
-            vector_push(&jobs, (struct job){binary, work_of(&work, binary)});
+        if (!total_is_empty(&batch->totals[binary]))
+            vector_push(&jobs, (struct job){binary, work_of(batch, binary)});
     progress_start(&work.progress, "generating", jobs_total_size(&jobs), true);
     jobs_run(&jobs, batch->run->threads, generate_one, &work);
     progress_clear(&work.progress);
     vector_free(&jobs);
-    run_end_stage(batch->run, "generate");
 }

@@ -1,8 +1,7 @@
 // From the counts of a batch's binaries to profiles that wait in the staging folder.
 #pragma once
 
-#include "pipeline/batch/batch.h"
-#include "pipeline/batch/totals.h"
+#include "pipeline/batch/context.h"
 
 // The name of its profile's file, to be freed.
 char *profile_name(const struct binary *binary);
@@ -14,4 +13,4 @@ struct binary_outcome generate_binary(const struct batch *batch, struct binary *
 struct binary_outcome failed_outcome(const struct binary *binary, const struct error *error);
 
 // Sets the outcome of each binary that has counts.
-void generate_all(struct batch *batch, struct totals *totals);
+void generate_all(struct batch *batch);

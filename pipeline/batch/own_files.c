@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <libgen.h>
 
+#include "pipeline/batch/folders.h"
+
 // `folder` may be null.
 static bool is_file_of(const char *folder, const char *pattern, const char *path)
 {
@@ -20,8 +22,8 @@ bool leave_out_own_files(const struct batch_request *request, input_list *inputs
     for (size_t i = 0; i < inputs->count; i++) {
         struct input input = inputs->items[i];
         if (is_file_of(request->output_folder, "*.prof", input.path) ||
-            is_file_of(request->output_folder, "*report.json", input.path) ||
-            is_file_of(request->output_folder, "*report.html", input.path) ||
+            is_file_of(request->output_folder, "*" REPORT_NAME, input.path) ||
+            is_file_of(request->output_folder, "*" PAGE_NAME, input.path) ||
             is_file_of(request->state_folder, "*.state", input.path))
             free(input.path);
         else

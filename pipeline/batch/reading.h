@@ -2,10 +2,11 @@
 // has been read to its end, so a bad one leaves nothing behind.
 #pragma once
 
-#include "pipeline/batch/batch.h"
-#include "pipeline/batch/totals.h"
+#include "pipeline/batch/context.h"
 
-// Puts a record of each input in the ledger, and ends the stages "reuse" and "count". `show_share`, if not null, takes
-// the place of the progress bar: it is called often, on any thread, with the share of the work that is done.
-bool read_inputs(struct batch *batch, struct totals *totals, void (*show_share)(void *context, double share),
-                 void *context);
+// Each adds inputs to the totals, puts their records in the ledger, and takes them off the list of the unread.
+
+// Opens the state folder, and takes from it what it has.
+void reuse_state(struct batch *batch);
+// Reads the rest, and saves their counts if a state folder is open. A bad input is recorded as skipped.
+void count_inputs(struct batch *batch);

@@ -37,7 +37,7 @@ struct sample_account trace_account(const struct batch *batch, size_t input, con
     for (size_t i = 0; i < record->parts.count; i++) {
         const struct trace_part *part = &record->parts.items[i];
         add_unused(&account, part->account, &batch->outcomes[catalog_index_of(&batch->catalog, part->binary_key)].use);
-        if (!record->has_samples)
+        if (!record->is_trace)
             add_count(&left, samples_read(&part->account));
     }
     for (size_t fate = 0; fate < SAMPLE_FATE_COUNT; fate++) {

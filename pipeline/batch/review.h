@@ -1,7 +1,7 @@
 // What the records of a batch's inputs add up to, once each binary's profile has decided which samples it can use.
 #pragma once
 
-#include "pipeline/batch/batch.h"
+#include "pipeline/batch/context.h"
 #include "pipeline/batch/trace_record.h"
 
 // A file with samples that no binary was found for.

@@ -1,8 +1,6 @@
 #include "pipeline/batch/slurm.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -13,6 +11,7 @@
 #include "base/output_file.h"
 #include "base/text_lines.h"
 #include "pipeline/batch/stored.h"
+#include "pipeline/cli/process.h"
 #include "pipeline/cli/progress.h"
 
 enum {
@@ -35,9 +34,6 @@ static const char script[] = "#!/bin/sh\n"
                              "status=$?\n"
                              "[ $status -le 1 ] || echo \"exit status $status\" >>\"$logs-$index.log\"\n"
                              "exit $status\n";
-
-static const int stopping_signals[] = {SIGHUP, SIGINT, SIGTERM};
-static volatile sig_atomic_t stopping_signal;
 
 char *task_path(struct task_set set, size_t index, const char *ending)
 {
@@ -139,9 +135,8 @@ static bool submit(const struct task_array *array, const job_list *tasks, struct
     return submitted;
 }
 
-void task_show_share(void *task_progress, double share)
+void task_show_share(struct task_progress *progress, double share)
 {
-    struct task_progress *progress = task_progress;
     double due = progress->next_time;
     double now = clock_seconds();
     if (now < due || !atomic_compare_exchange_strong(&progress->next_time, &due, now + share_interval))
@@ -226,7 +221,7 @@ static bool wait_for(struct waiting *waiting, job_list *tasks, struct error *err
     double start = clock_seconds();
     double last_queue_look = start;
     int failures = 0;
-    for (bool has_jobs = true; has_jobs && tasks->count && !stopping_signal; look_at_files(waiting, tasks)) {
+    for (bool has_jobs = true; has_jobs && tasks->count && !process_is_asked_to_stop(); look_at_files(waiting, tasks)) {
         double pause = MIN(shortest_pause + (clock_seconds() - start) * pause_per_second, longest_pause);
         usleep((useconds_t)(pause * MICROSECONDS));
         if (clock_seconds() - last_queue_look < pause * pauses_per_queue_look)
@@ -237,7 +232,7 @@ static bool wait_for(struct waiting *waiting, job_list *tasks, struct error *err
         has_jobs |= failures > 0;
         last_queue_look = clock_seconds();
     }
-    return !stopping_signal || fail(error, "interrupted");
+    return !process_is_asked_to_stop() || fail(error, "interrupted");
 }
 
 // For tasks that fit into one array.
@@ -275,26 +270,12 @@ static bool run_all(const struct task_array *array, struct warnings *warnings, s
     return done;
 }
 
-static void note_signal(int number)
-{
-    stopping_signal = number;
-}
-
 bool slurm_run(const struct task_array *array, struct warnings *warnings, struct error *error)
 {
-    struct sigaction before[COUNT_OF(stopping_signals)];
-    for (size_t i = 0; i < COUNT_OF(stopping_signals); i++) {
-        sigaction(stopping_signals[i], NULL, &before[i]);
-        if (before[i].sa_handler != SIG_IGN)
-            sigaction(stopping_signals[i], &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART},
-                      NULL);
-    }
+    process_defer_stop();
     bool done = run_all(array, warnings, error);
-    for (size_t i = 0; i < COUNT_OF(stopping_signals); i++)
-        sigaction(stopping_signals[i], &before[i], NULL);
-    if (!done || stopping_signal)
+    if (!done || process_is_asked_to_stop())
         slurm_cancel(array->set.folder);
-    if (stopping_signal)
-        raise(stopping_signal);
+    process_allow_stop();
     return done;
 }

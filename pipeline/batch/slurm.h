@@ -38,4 +38,4 @@ struct task_progress {
 };
 
 // Cheap, and safe on any thread.
-void task_show_share(void *task_progress, double share);
+void task_show_share(struct task_progress *progress, double share);

@@ -55,15 +55,14 @@ static uint64_t match_hash(const struct catalog *catalog, const char *path, stru
     return match_takes_samples(match) ? mix_bits(binary_key(&catalog->binaries.items[match.binary]) + match.kind) : 0;
 }
 
-struct state *state_open(const char *folder, const struct catalog *catalog, const struct split_options *options,
-                         struct error *error)
+bool state_folder_create(const char *folder, struct error *error)
 {
-    if (!folder_create(folder, error))
-        return NULL;
-    if (access(folder, W_OK) != 0) {
-        error_set_errno(error, "%s: cannot write to the folder", folder);
-        return NULL;
-    }
+    return folder_create(folder, error) &&
+           (access(folder, W_OK) == 0 || fail_errno(error, "%s: cannot write to the folder", folder));
+}
+
+struct state *state_open(const char *folder, const struct catalog *catalog, const struct split_options *options)
+{
     const int64_t settings[] = {options->has_pid, options->pid, options->addresses_only};
     struct state *state = allocate(struct state, 1);
     *state = (struct state){
@@ -158,11 +157,11 @@ static bool load_entry(struct state *state, struct bytes header, struct trace_co
     return true;
 }
 
-bool state_load(struct state *state, const char *path, struct input_stamp stamp, struct trace_counts *counted)
+bool state_load(struct state *state, const char *path, struct trace_counts *counted)
 {
     struct buffer header = {0};
     struct error ignored;
-    char *entry = start_entry(state, path, stamp, &header);
+    char *entry = start_entry(state, path, input_stamp_of(path), &header);
     bool loaded = entry && stored_file_read(entry, &counted->storage, &ignored) &&
                   load_entry(state, buffer_bytes(&header), counted);
     if (!loaded)

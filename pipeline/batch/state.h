@@ -16,14 +16,16 @@ void trace_counts_free(struct trace_counts *counted);
 
 struct state;
 
-// Null on failure. The catalog's binaries must stay open while entries are loaded and saved.
-struct state *state_open(const char *folder, const struct catalog *catalog, const struct split_options *options,
-                         struct error *error);
+// Fails if it cannot be written to. It may exist.
+bool state_folder_create(const char *folder, struct error *error);
+
+// The catalog's binaries must stay open while entries are loaded and saved.
+struct state *state_open(const char *folder, const struct catalog *catalog, const struct split_options *options);
 void state_close(struct state *state);
 
 // Both are safe on any thread. Loading fails, and leaves `counted` empty, unless the entry is whole and holds what
 // reading the input would give now.
-bool state_load(struct state *state, const char *path, struct input_stamp stamp, struct trace_counts *counted);
+bool state_load(struct state *state, const char *path, struct trace_counts *counted);
 bool state_save(struct state *state, const char *path, struct input_stamp stamp, const struct trace_counts *counted,
                 struct error *error);
 

@@ -1,55 +1,46 @@
 #include "pipeline/batch/totals.h"
 
-#include "stages/combine/combine.h"
+#include <stdatomic.h>
 
-struct totals totals_create(size_t binary_count, int threads)
+// The smaller goes into the larger, whose large parts then stay as they are.
+static struct counts_sum *join(struct counts_sum *one, struct counts_sum *other)
 {
-    size_t count = binary_count * (size_t)threads;
-    return (struct totals){binary_count, (size_t)threads, allocate_zeroed(struct trie *, count),
-                           allocate_zeroed(atomic_bool, count)};
+    if (counts_sum_size(one) < counts_sum_size(other))
+        return join(other, one);
+    counts_sum_join(one, other);
+    free(other);
+    return one;
 }
 
-void totals_free(struct totals *totals)
+// A thread takes the sum out to add to it. One that finds none starts another, and whoever comes back to find the
+// place taken joins the two.
+void total_add(struct total *total, struct counts *counts, uint64_t weight)
 {
-    for (size_t i = 0; i < totals->binary_count * totals->tries_per_binary; i++)
-        trie_destroy(totals->tries[i]);
-    free((void *)totals->tries);
-    free((void *)totals->is_in_use);
-}
-
-static size_t claim_slot(struct totals *totals, size_t binary)
-{
-    for (size_t turn = 0;; turn++) {
-        size_t slot = binary * totals->tries_per_binary + turn % totals->tries_per_binary;
-        if (!atomic_exchange(&totals->is_in_use[slot], true))
-            return slot;
+    struct counts_sum *own = allocate_zeroed(struct counts_sum, 1);
+    counts_sum_add(own, counts, weight);
+    for (struct counts_sum *found = NULL; !atomic_compare_exchange_strong(&total->sum, &found, own); found = NULL) {
+        found = atomic_exchange(&total->sum, NULL);
+        if (found)
+            own = join(found, own);
     }
 }
 
-void totals_add(struct totals *totals, size_t binary, struct counts *counts, uint64_t weight)
+uint64_t total_size(const struct total *total)
 {
-    size_t slot = claim_slot(totals, binary);
-    if (!totals->tries[slot])
-        totals->tries[slot] = trie_create();
-    trie_add_counts(totals->tries[slot], counts, weight);
-    totals->is_in_use[slot] = false;
+    return counts_sum_size(total->sum);
 }
 
-uint64_t totals_size(const struct totals *totals, size_t binary)
+struct counts total_take(struct total *total)
 {
-    uint64_t size = 0;
-    for (size_t i = 0; i < totals->tries_per_binary; i++) {
-        const struct trie *trie = totals->tries[binary * totals->tries_per_binary + i];
-        if (trie)
-            size = MAX(size, trie_size(trie));
-    }
-    return size;
-}
-
-struct counts totals_take(struct totals *totals, size_t binary, int threads)
-{
-    struct trie **tries = &totals->tries[binary * totals->tries_per_binary];
-    struct counts counts = combine_tries(tries, totals->tries_per_binary, threads);
-    memset((void *)tries, 0, totals->tries_per_binary * sizeof *tries);
+    struct counts counts = counts_sum_take(total->sum);
+    total_free(total);
     return counts;
+}
+
+void total_free(struct total *total)
+{
+    struct counts_sum *sum = atomic_exchange(&total->sum, NULL);
+    if (sum)
+        counts_sum_free(sum);
+    free(sum);
 }

@@ -8,7 +8,7 @@ const char *trace_record_keep(struct trace_record *record, const char *text)
 void trace_record_store(const struct trace_record *record, struct buffer *stored)
 {
     buffer_put_u8(stored, (uint8_t)record->status);
-    buffer_put_u8(stored, record->has_samples);
+    buffer_put_u8(stored, record->is_trace);
     buffer_put_uleb(stored, record->size);
     store_text(stored, record->cause ? record->cause : "");
     store_account(stored, &record->unrouted);
@@ -39,7 +39,7 @@ struct trace_record trace_record_load(struct cursor *cursor)
         record.status = status;
     else
         cursor_fail(cursor);
-    record.has_samples = cursor_u8(cursor);
+    record.is_trace = cursor_u8(cursor);
     record.size = cursor_uleb(cursor);
     const char *cause = cursor_string(cursor);
     record.cause = *cause ? cause : NULL;

@@ -22,7 +22,7 @@ struct trace_part {
 // All zeros is an empty record. Its texts are in `arena`, or in the bytes that it was loaded from.
 struct trace_record {
     enum trace_status status;
-    bool has_samples; // It is a trace, and not counts.
+    bool is_trace; // Else it holds counts.
     uint64_t size;
     const char *cause;              // Why it was skipped, or gave nothing. May be null.
     struct sample_account unrouted; // The samples that reached no binary.

@@ -44,6 +44,13 @@ enum exit_status command_run(const struct command *command, const struct dialect
 // Charges the time since the last stage ended to `name`. For the main thread only.
 void run_end_stage(struct run *run, const char *name);
 
+// The same around the call of a stage, whose result it passes on: `timed(run, "refine", refine(...))`.
+static inline bool timed(struct run *run, const char *name, bool succeeded)
+{
+    run_end_stage(run, name);
+    return succeeded;
+}
+
 // Writes a line to standard error.
 void print_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 // Prints and forgets them.

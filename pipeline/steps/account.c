@@ -37,14 +37,6 @@ struct outcome {
     uint64_t shown[FIGURE_COUNT];
 };
 
-void counted_free(struct counted *counted)
-{
-    struct sample_account account = counted->counts.account;
-    counts_free(&counted->counts);
-    counted->counts.account = account;
-    text_blocks_free(&counted->named_contexts);
-}
-
 static enum figure reason_to_drop(enum figure fate, const struct counts_use *use)
 {
     if (fate < FIGURE_ADDRESS && use->addresses)
@@ -57,8 +49,11 @@ static struct outcome outcome_of(const struct sample_account *account, const str
     struct outcome outcome = {0};
     for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
         bool is_used = figure < FIGURE_ADDRESS ? use->roots[figure] : figure == FIGURE_ADDRESS && use->addresses;
-        if (is_used || descriptions[reason_to_drop(figure, use)].key)
-            add_count(is_used ? &outcome.used : &outcome.shown[reason_to_drop(figure, use)], account->figures[figure]);
+        enum figure shown_as = reason_to_drop(figure, use);
+        if (is_used)
+            add_count(&outcome.used, account->figures[figure]);
+        else if (descriptions[shown_as].key)
+            add_count(&outcome.shown[shown_as], account->figures[figure]);
     }
     if (!use->has_contexts)
         outcome.shown[FIGURE_CUT_CHAINS] = outcome.shown[FIGURE_BROKEN_RECORDS] = 0;
@@ -124,19 +119,19 @@ static bool fail_with_commonest_reason(const struct sample_account *account, con
     return fail(error, "no usable samples: the inputs hold no branch into the binary");
 }
 
-bool choose_use(const struct counted *counted, const struct use_options *options, bool bare_symbols_are_functions,
-                struct counts_use *use, struct error *error)
+bool choose_use(const struct counts *counts, bool has_named_contexts, const struct use_options *options,
+                bool bare_symbols_are_functions, struct counts_use *use, struct error *error)
 {
-    const struct counts *counts = &counted->counts;
     bool filled[ROOT_COUNT];
     find_filled_roots(counts, filled);
-    filled[ROOT_CHAIN] |= counted->named_contexts.count > 0;
+    filled[ROOT_CHAIN] |= has_named_contexts;
     bool has_chains = filled[ROOT_CHAIN] || filled[ROOT_CHAIN_IN_BARE_PROLOGUE] || filled[ROOT_UNRELIABLE_CHAIN];
     if (!options->use_branches)
         *use = (struct counts_use){.addresses = true};
     else if (has_chains && !options->ignore_stack_samples)
         *use = (struct counts_use){
-            true, {[ROOT_CHAIN] = true, [ROOT_CHAIN_IN_BARE_PROLOGUE] = !bare_symbols_are_functions}, false};
+            .has_contexts = true,
+            .roots = {[ROOT_CHAIN] = true, [ROOT_CHAIN_IN_BARE_PROLOGUE] = !bare_symbols_are_functions}};
     else
         *use = (struct counts_use){.roots = {true, true, true, true}};
 

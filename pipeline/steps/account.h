@@ -3,17 +3,8 @@
 
 #include <jansson.h>
 
-#include "formats/counts/text_counts.h"
+#include "formats/counts/counts.h"
 #include "pipeline/cli/command.h"
-
-struct counted {
-    struct counts counts;
-    text_blocks named_contexts; // From llvm-profgen's unsymbolized text of a binary without probes.
-    uint64_t bytes_read;
-};
-
-// Leaves the account and `bytes_read`.
-void counted_free(struct counted *counted);
 
 // For counts that are only stored.
 extern const struct counts_use use_of_everything;
@@ -25,8 +16,8 @@ struct use_options {
 
 // `bare_symbols_are_functions` holds with probes, unless the user turned it off. `use` is set even if this fails,
 // which it does if inputs with and without call chains are mixed, or if nothing is left to make a profile from.
-bool choose_use(const struct counted *counted, const struct use_options *options, bool bare_symbols_are_functions,
-                struct counts_use *use, struct error *error);
+bool choose_use(const struct counts *counts, bool has_named_contexts, const struct use_options *options,
+                bool bare_symbols_are_functions, struct counts_use *use, struct error *error);
 
 uint64_t samples_used(const struct sample_account *account, const struct counts_use *use);
 // {"read", "used", "dropped": {REASON: N}, ...}

@@ -18,7 +18,5 @@ struct program *open_binary(struct run *run, struct binary_options *options)
     options->program.threads = run->threads;
     options->program.debug_directories = options->debug_directories.items;
     options->program.debug_directory_count = options->debug_directories.count;
-    struct program *program = program_open(&options->program, run->names, &run->error);
-    run_end_stage(run, "open");
-    return program;
+    return program_open(&options->program, run->names, &run->error);
 }

@@ -12,5 +12,5 @@ struct binary_options {
 void declare_binary_options(struct option_set *set, struct binary_options *options);
 // All of those but --binary.
 void declare_debug_options(struct option_set *set, struct binary_options *options);
-// Ends the stage "open". Null on failure.
+// Null on failure.
 struct program *open_binary(struct run *run, struct binary_options *options);

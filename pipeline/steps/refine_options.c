@@ -1,9 +1,5 @@
 #include "pipeline/steps/refine_options.h"
 
-#include <stdio.h>
-
-#include "pipeline/cli/command.h"
-
 enum { DEFAULT_HOT_CUTOFF = 990000, LAST_CUTOFF = 999999 };
 
 static const struct refine_options defaults = {
@@ -127,18 +123,4 @@ void declare_refine_options(struct option_set *set, struct refine_options *optio
                 "~warn of a density below this (default: 50)");
     option_cutoff(set, "profile-density-cutoff-hot", &options->density_cutoff, SUMMARY_SCALE,
                   "~the share of the counts that the density is taken over (default: 990000)");
-}
-
-void report_density(const struct density *density, const struct refine_options *options)
-{
-    if (density->value == 0)
-        print_note("warning: The output profile is empty or the --profile-density-cutoff-hot option is set too low. "
-                   "Please check your command.");
-    else if (density->value < options->density_threshold)
-        print_note("warning: Sample PGO is estimated to optimize better with %.1fx more samples. Please consider "
-                   "increasing sampling rate or profiling for longer duration to get more samples.",
-                   options->density_threshold / density->value);
-    if (options->shows_density)
-        printf("Functions with density >= %.1f account for %.2f%% total sample counts.\n", density->value,
-               density->cutoff / (SUMMARY_SCALE / 100.0));
 }

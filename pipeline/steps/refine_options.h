@@ -1,4 +1,4 @@
-// llvm-profgen's options for the refine stage, and its messages about density.
+// llvm-profgen's options for the refine stage.
 #pragma once
 
 #include "pipeline/cli/options.h"
@@ -9,5 +9,3 @@ void declare_refine_options(struct option_set *set, struct refine_options *optio
 
 // Only the --profile-summary-* options, with their defaults.
 void declare_threshold_options(struct option_set *set, struct count_threshold *hot, struct count_threshold *cold);
-
-void report_density(const struct density *density, const struct refine_options *options);

@@ -196,13 +196,30 @@ def test_an_earlier_output_in_the_folder_is_not_counted_again(flat, tmp_path):
 
 
 @pytest.mark.parametrize("command", ["count", "generate"])
-def test_the_output_replaces_neither_a_trace_nor_the_binary(flat, command, tmp_path):
-    originals = {"program": flat.program.read_bytes(), "trace": flat.data.read_bytes()}
-    program, trace = (saved(tmp_path / name, data) for name, data in originals.items())
+@pytest.mark.parametrize("option", ["-o", "--report"])
+def test_no_output_replaces_a_trace_or_a_file_of_the_program(flat, command, option, tmp_path):
+    originals = {"program": flat.program.read_bytes(), "debug": flat.program.read_bytes(),
+                 "trace": flat.data.read_bytes()}
+    program, debug, trace = (saved(tmp_path / name, data) for name, data in originals.items())
     for name, data in originals.items():
-        result = profmill(command, "--binary", program, "-o", name, trace, cwd=tmp_path, status=1)
+        result = profmill(command, "--binary", program, "--debug-binary", debug, "-o", "out",
+                          option, name, trace, cwd=tmp_path, status=1)
         assert f"{name}: the output would replace" in result.stderr
         assert (tmp_path / name).read_bytes() == data
+
+
+def test_refining_a_profile_does_not_replace_the_binary(flat, tmp_path):
+    program = saved(tmp_path / "program", flat.program.read_bytes())
+    profile = saved(tmp_path / "profile", b"main:1:0\n 1: 1\n")
+    result = profmill("generate", "--binary", program, "-o", program, profile, status=1)
+    assert "program: the output would replace the binary" in result.stderr
+    assert program.read_bytes() == flat.program.read_bytes()
+
+
+def test_the_report_does_not_replace_the_output(flat, tmp_path):
+    result = profmill("count", "--binary", flat.program, "-o", "out", "--report", "out", flat.data,
+                      cwd=tmp_path, status=1)
+    assert "out: is named both as the output and as the report" in result.stderr
 
 
 def test_a_later_version_is_refused(tmp_path):

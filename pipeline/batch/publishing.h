@@ -1,0 +1,8 @@
+// The end of a batch: its exit status, and the move of what it made to the output folder.
+#pragma once
+
+#include "pipeline/batch/context.h"
+
+// Publishes the profiles that passed, with the reports, and prints the results. If no binary got as far as the gates,
+// it fails and publishes nothing.
+enum exit_status publish_all(const struct batch *batch);
