@@ -21,7 +21,7 @@ endif()
 find_package(OpenMP REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-    capstone jansson libdeflate libelf liblz4 libmd libxxhash libzstd yaml-0.1 zlib)
+    capstone jansson libdeflate libelf libisal liblz4 libmd libxxhash libzstd yaml-0.1 zlib)
 find_library(IBERTY iberty REQUIRED)
 
 if(PROFMILL_SANITIZE)

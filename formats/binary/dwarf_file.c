@@ -33,12 +33,6 @@ struct elf_section *dwarf_section_in(const struct elf_file *elf, enum dwarf_sect
     return name ? elf_file_section(elf, name) : NULL;
 }
 
-bool dwarf_file_load_section(struct dwarf_file *file, const struct elf_file *elf, enum dwarf_section section,
-                             bool is_split, struct error *error)
-{
-    return elf_section_contents(elf, dwarf_section_in(elf, section, is_split), &file->sections[section], error);
-}
-
 bool dwarf_unit_fail(const struct dwarf_unit *unit, const char *cause, struct error *error)
 {
     return fail(error, "%s: unusable debug info in the unit at offset 0x%" PRIx64 ": %s", unit->file->path,
@@ -78,7 +72,7 @@ static uint8_t read_header(struct dwarf_unit *unit, struct cursor *cursor, uint6
 
 static bool add_unit(struct dwarf_file *file, struct cursor *section, struct error *error)
 {
-    struct dwarf_unit unit = {.file = file, .offset = file->sections[DWARF_INFO].size - section->left};
+    struct dwarf_unit unit = {.file = file, .offset = file->listed_size};
     unit.bytes.data = section->at;
     struct cursor cursor = dwarf_contribution(section, &unit.encoding.offset_size);
     if (cursor.overrun)
@@ -98,14 +92,24 @@ static bool add_unit(struct dwarf_file *file, struct cursor *section, struct err
         return true;
     unit.header_size = (uint32_t)(unit.bytes.size - cursor.left);
     unit.table_index = map_insert(&file->tables, &key);
-    vector_push(&file->units, unit);
+    vector_push(&file->units, allocate(struct dwarf_unit, 1));
+    *vector_last(&file->units) = unit;
+    return true;
+}
+
+static bool list_next_unit(struct dwarf_file *file, struct error *error)
+{
+    struct cursor section = cursor_from(file->sections[DWARF_INFO], file->listed_size);
+    if (!add_unit(file, &section, error))
+        return false;
+    file->listed_size = file->sections[DWARF_INFO].size - section.left;
     return true;
 }
 
 bool dwarf_file_list_units(struct dwarf_file *file, struct error *error)
 {
-    for (struct cursor section = cursor_over(file->sections[DWARF_INFO]); section.left;)
-        if (!add_unit(file, &section, error))
+    while (file->listed_size < file->sections[DWARF_INFO].size)
+        if (!list_next_unit(file, error))
             return false;
     return true;
 }
@@ -113,12 +117,16 @@ bool dwarf_file_list_units(struct dwarf_file *file, struct error *error)
 bool dwarf_file_read_table(struct dwarf_file *file, size_t index, struct error *error)
 {
     const struct abbreviation_key *key = &file->tables.entries[index].key;
+    struct abbreviation_table *table = &file->tables.entries[index].value;
+    if (table->by_code.count)
+        return true;
     struct cursor cursor = cursor_from(file->sections[DWARF_ABBREVIATIONS], key->offset);
     size_t left = cursor.left;
-    bool is_read = abbreviation_table_read(&file->tables.entries[index].value, &cursor, key->encoding, error) &&
-                   (spend(file, (left - cursor.left) * ABBREVIATION_GROWTH) || fail(error, TOO_MUCH_SHARING));
-    return is_read ||
-           fail_in(error, "%s: unusable debug info in the abbreviations at offset 0x%" PRIx64, file->path, key->offset);
+    if (abbreviation_table_read(table, &cursor, key->encoding, error) &&
+        (spend(file, (left - cursor.left) * ABBREVIATION_GROWTH) || fail(error, TOO_MUCH_SHARING)))
+        return true;
+    abbreviation_table_free(table);
+    return fail_in(error, "%s: unusable debug info in the abbreviations at offset 0x%" PRIx64, file->path, key->offset);
 }
 
 // Empty if the offset is past the end, so that any use of the table fails.
@@ -180,20 +188,46 @@ bool dwarf_unit_read_root(struct dwarf_unit *unit, const struct dwarf_unit *skel
     return true;
 }
 
+bool dwarf_file_has_unit_within(const struct dwarf_file *file, size_t size)
+{
+    struct cursor section = cursor_from((struct bytes){file->sections[DWARF_INFO].data, size}, file->listed_size);
+    uint8_t offset_size = 0;
+    return !dwarf_contribution(&section, &offset_size).overrun;
+}
+
+bool dwarf_file_read_next_unit(struct dwarf_file *file, const struct dwarf_unit *skeleton, struct error *error)
+{
+    size_t index = file->units.count;
+    if (!list_next_unit(file, error))
+        return false;
+    return index == file->units.count || (dwarf_file_read_table(file, file->units.items[index]->table_index, error) &&
+                                          dwarf_unit_read_root(file->units.items[index], skeleton, error));
+}
+
+bool dwarf_file_read_units(struct dwarf_file *file, const struct dwarf_unit *skeleton, struct error *error)
+{
+    while (file->listed_size < file->sections[DWARF_INFO].size)
+        if (!dwarf_file_read_next_unit(file, skeleton, error))
+            return false;
+    return true;
+}
+
 void dwarf_file_free(struct dwarf_file *file)
 {
     for (size_t i = 0; i < file->tables.count; i++)
         abbreviation_table_free(&file->tables.entries[i].value);
     map_free(&file->tables);
+    for (size_t i = 0; i < file->units.count; i++)
+        free(file->units.items[i]);
     vector_free(&file->units);
     *file = (struct dwarf_file){0};
 }
 
 const struct dwarf_unit *dwarf_file_unit_at(const struct dwarf_file *file, uint64_t offset)
 {
-    const struct dwarf_unit *units = file->units.items;
-    PARTITION_POINT(index, file->units.count, units[index].offset + units[index].bytes.size <= offset);
-    return index < file->units.count && units[index].offset <= offset ? &units[index] : NULL;
+    struct dwarf_unit *const *units = file->units.items;
+    PARTITION_POINT(index, file->units.count, units[index]->offset + units[index]->bytes.size <= offset);
+    return index < file->units.count && units[index]->offset <= offset ? units[index] : NULL;
 }
 
 bool dwarf_unit_is_assembly(const struct dwarf_unit *unit)

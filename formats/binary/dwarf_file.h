@@ -51,7 +51,8 @@ struct dwarf_file {
     const char *path;
     struct bytes sections[DWARF_SECTION_COUNT];
     const struct dwarf_file *alternate; // What dwz moved out of this one; may be null.
-    VECTOR(struct dwarf_unit) units;    // Without those of types.
+    VECTOR(struct dwarf_unit *) units;  // Without those of types. They never move.
+    size_t listed_size;                 // How far into the section the list of units has come.
     MAP(struct abbreviation_key, struct abbreviation_table) tables;
     _Atomic uint64_t bytes_read; // Of what entries can share.
 };
@@ -64,14 +65,19 @@ static inline bool elf_file_has_dwarf(const struct elf_file *elf)
     return dwarf_section_in(elf, DWARF_INFO, false) != NULL;
 }
 
-// The bytes last as long as `elf`.
-bool dwarf_file_load_section(struct dwarf_file *file, const struct elf_file *elf, enum dwarf_section section,
-                             bool is_split, struct error *error);
+// These two pass over what has been done already.
 bool dwarf_file_list_units(struct dwarf_file *file, struct error *error);
 bool dwarf_file_read_table(struct dwarf_file *file, size_t index, struct error *error);
 // `skeleton` is the unit in the binary that stands for this split one, or null.
 bool dwarf_unit_read_root(struct dwarf_unit *unit, const struct dwarf_unit *skeleton, struct error *error);
 void dwarf_file_free(struct dwarf_file *file);
+
+// The last three steps on one thread: for all units that are left, or for the next, which may be one that is not
+// listed.
+bool dwarf_file_read_units(struct dwarf_file *file, const struct dwarf_unit *skeleton, struct error *error);
+bool dwarf_file_read_next_unit(struct dwarf_file *file, const struct dwarf_unit *skeleton, struct error *error);
+// Whether there is a next unit, and it ends within the section's first `size` bytes. Reads no others.
+bool dwarf_file_has_unit_within(const struct dwarf_file *file, size_t size);
 
 // Null if no unit holds that offset of the section.
 const struct dwarf_unit *dwarf_file_unit_at(const struct dwarf_file *file, uint64_t offset);

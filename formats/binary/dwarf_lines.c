@@ -153,23 +153,6 @@ static bool ends_earlier(const struct line_sequence *left, const struct line_seq
 
 DEFINE_SORT(sort_sequences, struct line_sequence, ends_earlier)
 
-static bool parse_table(struct line_table *table, struct cursor cursor, uint8_t offset_size, struct address_range code)
-{
-    struct line_header header;
-    struct line_machine machine = {.table = table, .code = code, .row.line = 1};
-    if (!read_header(&header, &cursor, offset_size) || !run_program(machine, &header, cursor))
-        return false;
-    sort_sequences(table->sequences.items, table->sequences.count);
-    return true;
-}
-
-bool line_table_read_next(struct line_table *table, struct cursor *section, struct address_range code)
-{
-    uint8_t offset_size = 0;
-    struct cursor cursor = dwarf_contribution(section, &offset_size);
-    return parse_table(table, cursor, offset_size, code);
-}
-
 bool line_table_read(struct line_table *table, const struct dwarf_unit *unit, struct address_range code,
                      struct error *error)
 {
@@ -178,9 +161,16 @@ bool line_table_read(struct line_table *table, const struct dwarf_unit *unit, st
     uint8_t offset_size = 0;
     struct cursor section = cursor_from(unit->file->sections[DWARF_LINES], dwarf_number(&unit->root, FIELD_LINE_TABLE));
     struct cursor cursor = dwarf_contribution(&section, &offset_size);
-    return dwarf_unit_spend(unit, cursor.left, error) &&
-           (parse_table(table, cursor, offset_size, code) ||
-            dwarf_unit_fail(unit, "its line table is missing or damaged", error));
+    if (!dwarf_unit_spend(unit, cursor.left, error))
+        return false;
+    struct line_header header;
+    struct line_machine machine = {.table = table, .code = code, .row.line = 1};
+    if (!read_header(&header, &cursor, offset_size) || !run_program(machine, &header, cursor)) {
+        line_table_free(table);
+        return dwarf_unit_fail(unit, "its line table is missing or damaged", error);
+    }
+    sort_sequences(table->sequences.items, table->sequences.count);
+    return true;
 }
 
 void line_table_free(struct line_table *table)

@@ -19,11 +19,9 @@ struct line_table {
     VECTOR(struct line_row) rows;
 };
 
-// Keeps the sequences that start within `code`. The table must be freed even after a failure.
+// Keeps the sequences that start within `code`. A failure leaves the table empty.
 bool line_table_read(struct line_table *table, const struct dwarf_unit *unit, struct address_range code,
                      struct error *error);
-// The same for the table at the cursor, whichever unit it belongs to.
-bool line_table_read_next(struct line_table *table, struct cursor *section, struct address_range code);
 void line_table_free(struct line_table *table);
 
 // The row for an address, all zeros if there is none. It holds up to `*end`.

@@ -115,16 +115,10 @@ bool dwarf_split_find(struct dwarf_file *file, const struct dwarf_unit *skeleton
                       struct error *error)
 {
     *unit = NULL;
-    if (!dwarf_file_list_units(file, error))
+    if (!dwarf_file_read_units(file, skeleton, error))
         return false;
-    for (size_t i = 0; i < file->tables.count; i++)
-        if (!dwarf_file_read_table(file, i, error))
-            return false;
-    for (size_t i = 0; i < file->units.count; i++) {
-        if (!dwarf_unit_read_root(&file->units.items[i], skeleton, error))
-            return false;
-        if (file->units.items[i].split_id == skeleton->split_id)
-            *unit = &file->units.items[i];
-    }
+    for (size_t i = 0; i < file->units.count; i++)
+        if (file->units.items[i]->split_id == skeleton->split_id)
+            *unit = file->units.items[i];
     return true;
 }

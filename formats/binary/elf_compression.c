@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <inttypes.h>
+#include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
 #include <sys/mman.h>
 #include <zlib.h>
@@ -10,12 +11,12 @@
 #include "base/numbers.h"
 #include "formats/binary/limits.h"
 
-enum { COMPRESSION_ZLIB = 1, COMPRESSION_ZSTD = 2, HUGE_PAGE = 2 << 20 };
+enum { COMPRESSION_ZLIB = 1, COMPRESSION_ZSTD = 2 };
 
 // Memory for more than this many times a section's stored size is touched only as the data proves to need it.
 enum { USUAL_INFLATION = 16 };
 
-enum { SHARD_SIZE = 1 << 20, ZLIB_HEADER_SIZE = 2 };
+enum { SHARD_SIZE = 1 << 20, STEP_SIZE = 1 << 20, ZLIB_HEADER_SIZE = 2 };
 
 static const char zdebug_magic[] = {'Z', 'L', 'I', 'B'};
 
@@ -47,12 +48,9 @@ static bool is_compressed(const struct elf_section *section, struct compressed *
 // Faulting in small pages would add a third to the time of inflating.
 static struct bytes allocate_section(size_t size)
 {
-    if (size < HUGE_PAGE)
+    if (size < HUGE_PAGE_SIZE)
         return (struct bytes){allocate(uint8_t, size), size};
-    size_t whole_pages = roundup(size, (size_t)HUGE_PAGE);
-    uint8_t *bytes = memory_require(aligned_alloc(HUGE_PAGE, whole_pages));
-    madvise(bytes, whole_pages, MADV_HUGEPAGE);
-    return (struct bytes){bytes, size};
+    return (struct bytes){memory_huge_pages(roundup(size, (size_t)HUGE_PAGE_SIZE)), size};
 }
 
 static bool run_libdeflate(__typeof__(libdeflate_zlib_decompress) *decompress, struct bytes stream, uint8_t *bytes,
@@ -69,6 +67,28 @@ static bool inflate_zstd(struct bytes stream, uint8_t *bytes, size_t size)
     return ZSTD_decompress(bytes, size, stream.data, stream.size) == size;
 }
 
+// ISA-L is about as fast as libdeflate, and can stop on the way. Its sizes have 32 bits.
+static bool inflate_in_steps(struct elf_section *section, struct bytes stream)
+{
+    struct inflate_state state;
+    isal_inflate_init(&state);
+    state.crc_flag = ISAL_ZLIB;
+    state.next_in = (uint8_t *)stream.data;
+    state.next_out = (uint8_t *)section->unpacked.data;
+    while (state.block_state != ISAL_BLOCK_FINISH) {
+        const uint8_t *input = state.next_in;
+        const uint8_t *output = state.next_out;
+        state.avail_in = (uint32_t)MIN(stream.size - (size_t)(input - stream.data), UINT32_MAX);
+        state.avail_out = (uint32_t)MIN(section->unpacked.size - (size_t)(output - section->unpacked.data), STEP_SIZE);
+        if (isal_inflate(&state) != ISAL_DECOMP_OK)
+            return false;
+        section->inflated_so_far = (size_t)(state.next_out - section->unpacked.data);
+        if (state.next_in == input && state.next_out == output)
+            break;
+    }
+    return state.block_state == ISAL_BLOCK_FINISH && section->inflated_so_far == section->unpacked.size;
+}
+
 static bool claims_at_most(const struct compressed *compressed, uint64_t inflation)
 {
     return compressed->inflated_size <= MIN(compressed->stream.size * inflation, (uint64_t)LARGEST_SECTION_GIB << 30);
@@ -77,18 +97,19 @@ static bool claims_at_most(const struct compressed *compressed, uint64_t inflati
 struct bytes elf_section_reserve(struct elf_section *section)
 {
     struct compressed compressed;
-    if (!section || section->unpacked.data || !is_compressed(section, &compressed) ||
-        !claims_at_most(&compressed, USUAL_INFLATION))
+    if (!section || section->unpacked.data || section->relocations.size || !is_compressed(section, &compressed) ||
+        compressed.inflated_size <= STEP_SIZE || !claims_at_most(&compressed, USUAL_INFLATION))
         return (struct bytes){0};
     section->unpacked = allocate_section(compressed.inflated_size);
+    section->is_reserved = true;
     return section->unpacked;
 }
 
 // Faster than inflating, so it soon runs ahead of the thread that fills it.
 void elf_section_fault_in(struct bytes reserved)
 {
-    for (size_t page = 1; page < reserved.size / HUGE_PAGE; page++)
-        madvise((uint8_t *)reserved.data + (page * HUGE_PAGE), HUGE_PAGE, MADV_POPULATE_WRITE);
+    for (size_t page = 1; page < reserved.size / HUGE_PAGE_SIZE; page++)
+        madvise((uint8_t *)reserved.data + (page * HUGE_PAGE_SIZE), HUGE_PAGE_SIZE, MADV_POPULATE_WRITE);
 }
 
 // A deflate shard ends in an empty stored block. Other data may look like one, and then the shard fails to inflate.
@@ -172,9 +193,18 @@ static bool shards_are_whole(const struct elf_section *section, const struct com
            (compressed->method == COMPRESSION_ZSTD || checksum == be32toh(cursor_u32(&trailer)));
 }
 
+static bool inflate_stream(struct elf_section *section, const struct compressed *compressed)
+{
+    uint8_t *bytes = (uint8_t *)section->unpacked.data;
+    if (compressed->method == COMPRESSION_ZSTD)
+        return inflate_zstd(compressed->stream, bytes, compressed->inflated_size);
+    if (section->is_reserved)
+        return inflate_in_steps(section, compressed->stream);
+    return run_libdeflate(libdeflate_zlib_decompress, compressed->stream, bytes, compressed->inflated_size);
+}
+
 static bool inflate_section(struct elf_section *section, const struct compressed *compressed, struct error *error)
 {
-    struct bytes stream = compressed->stream;
     uint64_t size = compressed->inflated_size;
     if (compressed->method != COMPRESSION_ZLIB && compressed->method != COMPRESSION_ZSTD)
         return fail(error, "compression method %" PRIu32 " is neither zlib nor zstd", compressed->method);
@@ -185,11 +215,7 @@ static bool inflate_section(struct elf_section *section, const struct compressed
         return true;
     if (!section->unpacked.data)
         section->unpacked = allocate_section(size);
-    uint8_t *bytes = (uint8_t *)section->unpacked.data;
-    bool is_whole = compressed->method == COMPRESSION_ZLIB
-                        ? run_libdeflate(libdeflate_zlib_decompress, stream, bytes, size)
-                        : inflate_zstd(stream, bytes, size);
-    return is_whole || fail(error, "the compressed data is damaged");
+    return inflate_stream(section, compressed) || fail(error, "the compressed data is damaged");
 }
 
 bool elf_section_inflate(struct elf_section *section, struct error *error)

@@ -11,7 +11,8 @@ bool elf_section_inflate(struct elf_section *section, struct error *error);
 void elf_section_find_shards(struct elf_section *section);
 void section_shard_inflate(struct section_shard *shard);
 
-// Fresh memory can take as long to fault in as to inflate into. This sets aside, and returns, the memory of a
-// compressed section, so that one thread can fault it in while another inflates. The section may be null.
+// Sets aside, and returns, the memory of a large section that is one stream; else returns nothing. While one thread
+// inflates into it, others may fault it in, which can take as long, and read its first `inflated_so_far` bytes.
+// The section may be null.
 struct bytes elf_section_reserve(struct elf_section *section);
 void elf_section_fault_in(struct bytes reserved);

@@ -26,7 +26,8 @@ struct elf_section {
     struct bytes relocations; // Only in a kernel module.
     struct bytes unpacked;    // Owned; the memory of a section that has to be inflated or relocated.
     VECTOR(struct section_shard) shards;
-    bool is_ready;
+    _Atomic size_t inflated_so_far; // Only if it is reserved.
+    bool is_reserved, is_ready;
 };
 
 // All zeros is a closed file.

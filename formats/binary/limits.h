@@ -1,4 +1,4 @@
-// What a binary may ask of its readers. docs/formats.md states these.
+// What a binary may ask of its readers. docs/limits.md states these.
 #pragma once
 
 enum {

@@ -233,7 +233,8 @@ static bool try_split_file(struct program_unit *unit, const char *path, struct e
         return false;
     unit->split_dwarf.path = unit->split_elf.path;
     for (enum dwarf_section section = 0; section < DWARF_SECTION_COUNT; section++)
-        if (!dwarf_file_load_section(&unit->split_dwarf, &unit->split_elf, section, true, error))
+        if (!elf_section_contents(&unit->split_elf, dwarf_section_in(&unit->split_elf, section, true),
+                                  &unit->split_dwarf.sections[section], error))
             return false;
     return dwarf_split_find(&unit->split_dwarf, unit->in_binary, &unit->entries, error);
 }

@@ -56,7 +56,7 @@ void function_bodies_create(struct program *program, struct program_unit *unit)
 // assembler's aliases share their lines, and there LLVM's tools use the last name.
 static void add_unit_ranges(struct function_index *index, const struct program_unit *unit)
 {
-    size_t count = unit->bodies ? unit->found.functions.count : 0;
+    size_t count = unit->found.functions.count;
     for (size_t i = 0; i < count; i++) {
         struct function_body *body = &unit->bodies[dwarf_unit_is_assembly(unit->entries) ? count - 1 - i : i];
         for (size_t j = 0; j < body->entry->range_count; j++) {
@@ -178,10 +178,10 @@ void function_index_build(struct program *program)
     struct function_index *index = &program->index;
     size_t most_ranges = program->symbols.sorted.count;
     for (size_t i = 0; i < program->units.count; i++)
-        most_ranges += program->units.items[i].found.ranges.count;
+        most_ranges += program->units.items[i]->found.ranges.count;
     vector_reserve(&index->ranges, most_ranges);
     for (size_t i = 0; i < program->units.count; i++)
-        add_unit_ranges(index, &program->units.items[i]);
+        add_unit_ranges(index, program->units.items[i]);
     size_t described = index->ranges.count;
     sort_by_start(index, 0);
     add_bare_ranges(program);

@@ -61,7 +61,8 @@ const struct inline_frame *inline_frame_at(struct program *program, uint64_t add
 const char *source_unit_at(struct program *program, uint64_t address);
 
 // Decodes, on the program's threads, what the queries above will need for these sorted addresses, so that they do
-// not wait for each other. Not while other threads use the program.
+// not wait for each other. Called before any query, it does so beside the loading. Not while other threads use the
+// program.
 void program_prepare(struct program *program, const uint64_t *addresses, size_t count);
 
 // For a sampled address without a function or position: the compiler setting whose absence explains it, as the end

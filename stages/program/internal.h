@@ -32,13 +32,14 @@ struct program_unit {
     const struct dwarf_unit *entries; // The same, or the split one. Null if that is missing.
     struct elf_file split_elf;
     struct dwarf_file split_dwarf;
+    bool is_searched;
     enum unit_gap gap;
     char *advice; // How to close the gap.
     struct address_ranges ranges;
     struct dwarf_functions found;
     struct function_body *bodies; // One for each that was found.
     struct line_table lines;
-    lazy_result read_lines; // `lines`, or one of the program's `early_lines`
+    lazy_result read_lines; // `lines`
 };
 
 // One DWARF entry of a function.
@@ -90,6 +91,19 @@ struct debug_source {
 
 enum { SOURCE_MAIN, SOURCE_ALTERNATE, SOURCE_PACKAGE, SOURCE_COUNT };
 
+struct sorted_addresses {
+    const uint64_t *items;
+    size_t count;
+};
+
+// The work that is done while the main file's .debug_info is being inflated.
+struct head_start {
+    const struct elf_section *info; // Null if there is no such wait.
+    _Atomic bool is_over;
+    _Atomic(const struct sorted_addresses *) sampled; // Null until the traces have been read.
+    struct arena arena;
+};
+
 enum { STRIPE_COUNT = 128 };
 
 // Lazy results that share a stripe are decoded one at a time, into its memory.
@@ -117,11 +131,9 @@ struct program {
     struct shared_work loading;
     struct debug_source sources[SOURCE_COUNT];
     VECTOR(struct section_shard *) shards;
-    struct bytes info_memory;                     // Into which the main file's largest section is inflated.
-    _Atomic bool has_info;                        // It has been.
-    _Atomic size_t other_sections;                // How many of them have been loaded.
-    MAP(uint64_t, struct line_table) early_lines; // Those that were read meanwhile, by their offsets.
-    VECTOR(struct program_unit) units;
+    _Atomic size_t other_sections; // How many have been loaded, without the main file's .debug_info.
+    struct head_start head_start;
+    VECTOR(struct program_unit *) units;
     struct unit_ranges gaps;     // Of the units that have one.
     struct unit_ranges compiled; // Of the others, without assembly.
     struct function_index index;
@@ -153,6 +165,18 @@ bool code_pieces_find(struct program *program, struct error *error);
 // loading.c
 void loading_init(struct program *program);
 void loading_deinit(struct program *program);
+
+// head_start.c: needs all other sections, and works until `is_over`.
+void head_start_run(struct program *program);
+
+// units.c: gives each listed unit of the main file its place in `units`, unless it has one.
+void units_add(struct program *program);
+void units_free(struct program *program);
+// Does nothing the second time. A failure leaves the unit as it was. Threads may search different units at once.
+bool unit_search(struct program *program, struct program_unit *unit, struct error *error);
+
+// positions.c: decodes what queries will need, before there are any. A failure is left for them to meet.
+bool positions_read_ahead(struct program *program, struct function_body *body, struct arena *arena);
 
 // unit_ranges.c: fills `gaps` and `compiled`.
 void unit_ranges_sort(struct program *program);

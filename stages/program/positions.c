@@ -17,7 +17,7 @@ struct frame_spans {
 
 static void note_damage(struct program *program, const struct program_unit *unit, const struct error *error)
 {
-    earliest_error_offer(&program->damage, (size_t)(unit - program->units.items), error);
+    earliest_error_offer(&program->damage, unit->in_binary->offset, error);
 }
 
 // Null for one that has none.
@@ -55,21 +55,31 @@ static struct described_frame *describe_frames(struct program *program, const st
     return frames;
 }
 
-static const void *decode_spans(struct program *program, void *subject, struct arena *arena)
+// Null on failure.
+static const struct frame_spans *read_spans(struct program *program, const struct function_body *body,
+                                            struct arena *arena, struct error *error)
 {
-    const struct function_body *body = subject;
-    struct frame_spans *spans = arena_zeroed(arena, struct frame_spans, 1);
+    struct frame_spans *spans = NULL;
     struct dwarf_inlines inlines = {0};
-    struct error error;
-    if (dwarf_inlines_read(&inlines, body->unit->entries, body->entry->offset, program->code_bounds, &error)) {
+    if (dwarf_inlines_read(&inlines, body->unit->entries, body->entry->offset, program->code_bounds, error)) {
+        spans = arena_array(arena, struct frame_spans, 1);
         spans->frames = describe_frames(program, body, &inlines, arena);
         spans->spans = arena_copy(arena, inlines.spans.items, inlines.spans.count * sizeof *inlines.spans.items);
         spans->starts = key_index_build(arena, spans->spans, sizeof *spans->spans, inlines.spans.count);
-    } else {
-        note_damage(program, body->unit, &error);
     }
     dwarf_inlines_free(&inlines);
     return spans;
+}
+
+static const void *decode_spans(struct program *program, void *subject, struct arena *arena)
+{
+    static const struct frame_spans no_spans;
+    const struct function_body *body = subject;
+    struct error error;
+    const struct frame_spans *spans = read_spans(program, body, arena, &error);
+    if (!spans)
+        note_damage(program, body->unit, &error);
+    return spans ? spans : &no_spans;
 }
 
 static const struct frame_spans *spans_of(struct program *program, struct function_body *body)
@@ -81,22 +91,24 @@ static const void *decode_lines(struct program *program, void *subject, struct a
 {
     (void)arena; // The table is too large to copy.
     struct program_unit *unit = subject;
-    const struct dwarf_entry *root = &unit->in_binary->root;
-    uint64_t offset = dwarf_number(root, FIELD_LINE_TABLE);
-    uint32_t early = map_find(&program->early_lines, &offset);
-    if (early != MAP_ABSENT && dwarf_has(root, FIELD_LINE_TABLE))
-        return &program->early_lines.entries[early].value;
     struct error error;
-    if (!line_table_read(&unit->lines, unit->in_binary, program->code_bounds, &error)) {
+    if (!line_table_read(&unit->lines, unit->in_binary, program->code_bounds, &error))
         note_damage(program, unit, &error);
-        line_table_free(&unit->lines);
-    }
     return &unit->lines;
 }
 
 static const struct line_table *lines_of(struct program *program, struct program_unit *unit)
 {
     return lazily(program, &unit->read_lines, decode_lines, unit);
+}
+
+bool positions_read_ahead(struct program *program, struct function_body *body, struct arena *arena)
+{
+    struct program_unit *unit = body->unit;
+    struct error ignored;
+    if (!unit->read_lines && line_table_read(&unit->lines, unit->in_binary, program->code_bounds, &ignored))
+        unit->read_lines = &unit->lines;
+    return unit->read_lines && (body->spans = read_spans(program, body, arena, &ignored));
 }
 
 static const struct known_range *described_range_at(struct program *program, uint64_t address)
@@ -155,7 +167,9 @@ const char *source_unit_at(struct program *program, uint64_t address)
 
 void program_prepare(struct program *program, const uint64_t *addresses, size_t count)
 {
+    program->head_start.sampled = &(struct sorted_addresses){addresses, count};
     program_finish_loading(program);
+    program->head_start.sampled = NULL;
     MAP(struct program_unit *, bool) units = {0};
     VECTOR(const struct known_range *) ranges = {0};
     for (size_t i = 0; i < count; i++) {

@@ -19,7 +19,7 @@ static void add_ranges(struct unit_ranges *ranges, const struct program_unit *un
 void unit_ranges_sort(struct program *program)
 {
     for (size_t i = 0; i < program->units.count; i++) {
-        const struct program_unit *unit = &program->units.items[i];
+        const struct program_unit *unit = program->units.items[i];
         if (unit->gap != GAP_NONE)
             add_ranges(&program->gaps, unit);
         else if (unit->entries && !dwarf_unit_is_assembly(unit->entries))

@@ -75,6 +75,18 @@ static inline bool is_lower(const uint64_t *left, const uint64_t *right)
 
 DEFINE_SORT(sort_addresses, uint64_t, is_lower)
 
+// Before any query about functions, so that it need not wait for all of the debug info.
+static void decode_sampled_lines(const struct symbolize_job *job)
+{
+    VECTOR(uint64_t) starts = {0};
+    for (size_t i = 0; i < job->totals[PAIR_RANGE].count; i++)
+        if (job->totals[PAIR_RANGE].items[i].count)
+            vector_push(&starts, job->totals[PAIR_RANGE].items[i].pair.from);
+    sort_addresses(starts.items, starts.count);
+    program_prepare(job->program, starts.items, starts.count);
+    vector_free(&starts);
+}
+
 static void decode_lines(const struct symbolize_job *job, const struct sampled_code *code)
 {
     VECTOR(uint64_t) starts = {0};
@@ -140,6 +152,8 @@ static bool load_probes(struct program *program, struct sampled_code *code, stru
 
 bool find_sampled_code(struct symbolize_job *job, struct sampled_code *code, struct error *error)
 {
+    if (!job->uses_probes)
+        decode_sampled_lines(job);
     program_finish_loading(job->program);
     collect_functions(job, code);
     if (!job->uses_probes)

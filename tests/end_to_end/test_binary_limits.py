@@ -1,5 +1,6 @@
 """Debug info that no compiler writes: at the limits it works, and past them it is refused."""
 import os
+import random
 import resource
 import shutil
 import struct
@@ -149,6 +150,28 @@ def test_streams_that_seem_to_have_shards(flush, shard_size, tmp_path):
 
     assert_same_text(generate(*arguments(stream)), oracle(trace).text)
     assert "the compressed data is damaged" in refusal(*arguments(stream[:-4] + bytes(4)))
+
+
+@pytest.mark.parametrize("compiler, flags", [
+    ("gcc", ()), ("gcc", ("-flto",)), ("clang-22", (*LINES, "-gsplit-dwarf")),
+], ids=["plain", "later-units", "split"])
+def test_units_are_read_while_a_long_stream_inflates(compiler, flags, tmp_path):
+    trace = record(build("calls.c", *flags, compiler=compiler))
+    run("objcopy", f"--dump-section=.debug_info={tmp_path}/units", trace.program, tmp_path / "copy")
+    filler = random.Random(1).randbytes(2 << 20).hex().encode()
+    type_unit = struct.pack("<IHBBI", len(filler) + 8, 5, 2, 8, 0) + filler
+    units = (tmp_path / "units").read_bytes() + type_unit
+    stream = zlib.compress(units, 1)
+
+    def arguments(stream, size=len(units)):
+        contents = struct.pack("<QQQ", 1, size, 1) + stream
+        program = with_section(trace.program, ".debug_info", contents, tmp_path / "program", 0x800)
+        return program, trace.data, "--threads=2"
+
+    assert_same_text(generate(*arguments(stream)), generate(trace.program, trace.data))
+    for damaged in [(stream[:-4] + bytes(4),), (stream[:-4],), (stream[:len(stream) // 2],),
+                    (stream, len(units) - 1), (stream, len(units) + 1)]:
+        assert "the compressed data is damaged" in refusal(*arguments(*damaged), preexec_fn=capped)
 
 
 @pytest.mark.parametrize("flags, section", [

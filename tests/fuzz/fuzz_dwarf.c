@@ -43,8 +43,7 @@ static void read_unit(const struct dwarf_unit *in_binary, const struct dwarf_uni
 {
     struct error error;
     struct line_table lines = {0};
-    if (!line_table_read(&lines, in_binary, code, &error))
-        line_table_free(&lines);
+    line_table_read(&lines, in_binary, code, &error);
     struct dwarf_functions found = {0};
     bool is_read = dwarf_functions_read(&found, entries, code, &error);
     for (size_t i = 0; is_read && i < found.functions.count; i++) {
@@ -84,9 +83,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t i = 0; is_read && i < file.tables.count; i++)
         is_read = dwarf_file_read_table(&file, i, &error);
     for (size_t i = 0; is_read && i < file.units.count; i++)
-        is_read = dwarf_unit_read_root(&file.units.items[i], NULL, &error);
+        is_read = dwarf_unit_read_root(file.units.items[i], NULL, &error);
     for (size_t i = 0; is_read && i < file.units.count; i++) {
-        const struct dwarf_unit *unit = &file.units.items[i];
+        const struct dwarf_unit *unit = file.units.items[i];
         if (dwarf_has(&unit->root, FIELD_SPLIT_NAME))
             read_split_unit(unit, &split);
         else
