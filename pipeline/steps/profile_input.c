@@ -6,7 +6,7 @@
 #include "stages/heap/reading.h"
 
 // Above this size, fresh memory for a copy costs more than a mapping.
-enum { LARGEST_COPIED = 2 << 20 };
+enum { LARGEST_COPIED = 256 << 10 };
 
 static bool read_plain_file(const struct input_stream *stream, struct profile_file *file, struct error *error)
 {
