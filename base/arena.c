@@ -10,6 +10,11 @@ struct arena_block {
     uint8_t bytes[];
 };
 
+struct arena arena_for_much(void)
+{
+    return (struct arena){.reserved = HUGE_PAGE_SIZE};
+}
+
 void arena_add_block(struct arena *arena, size_t needed)
 {
     size_t usual = MIN(MAX(arena->reserved, SMALLEST_BLOCK), LARGEST_BLOCK);

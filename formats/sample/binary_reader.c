@@ -90,10 +90,11 @@ static struct record_run take_run(const struct table_reader *reader, struct reco
 static void take_runs(struct table_reader *reader, struct record_run *runs, size_t count)
 {
     struct record_reader *common = &reader->input;
-    bool is_parallel = count > 1 && !common->block_list; // Blocks are listed in the file's order.
-#pragma omp parallel num_threads(reader->reading->threads) if (is_parallel)
+    int threads = reader->reading->threads;
+    bool is_parallel = threads > 1 && count > 1 && !common->block_list; // Blocks are listed in the file's order.
+#pragma omp parallel num_threads(threads) if (is_parallel)
     {
-        struct arena arena = {0};
+        struct arena arena = is_parallel ? arena_for_much() : (struct arena){0};
         struct record_reader input = {.syntax = common->syntax,
                                       .names = common->names,
                                       .name_count = common->name_count,
