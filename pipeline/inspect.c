@@ -156,7 +156,7 @@ static enum exit_status execute(struct run *run, void *settings)
 const struct command inspect_command = {
     .name = "inspect",
     .summary = "Show what a trace holds: samples, events, processes, files and build ids",
-    .usage = "  profmill inspect perf.data\n\nusage: profmill inspect [--json] TRACE",
+    .usage = "  profmill inspect perf.data\n\nUsage: profmill inspect [--json] TRACE",
     .request_size = sizeof(struct inspect_request),
     .declare = declare,
     .execute = execute,

@@ -179,7 +179,7 @@ const struct command merge_command = {
     .name = "merge",
     .summary = "Add profiles up, or convert one",
     .usage = "  profmill merge -o week.prof monday.prof tuesday.prof\n\n"
-             "usage: profmill merge [OPTION...] -o OUTPUT INPUT...",
+             "Usage: profmill merge [OPTION...] -o OUTPUT INPUT...",
     .request_size = sizeof(struct merge_request),
     .declare = declare,
     .execute = execute,

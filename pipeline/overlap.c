@@ -231,7 +231,7 @@ const struct command overlap_command = {
     .name = "overlap",
     .summary = "Measure how alike two profiles are",
     .usage = "  profmill overlap last-week.prof this-week.prof\n\n"
-             "usage: profmill overlap [OPTION...] BASE TEST",
+             "Usage: profmill overlap [OPTION...] BASE TEST",
     .request_size = sizeof(struct overlap_request),
     .declare = declare,
     .execute = execute,

@@ -186,7 +186,7 @@ const struct command show_command = {
     .name = "show",
     .summary = "Print a profile, and figures about it",
     .usage = "  profmill show --function=main --topn=20 server.prof\n\n"
-             "usage: profmill show [OPTION...] PROFILE",
+             "Usage: profmill show [OPTION...] PROFILE",
     .request_size = sizeof(struct show_request),
     .declare = declare,
     .execute = execute,

@@ -21,6 +21,7 @@ def test_no_arguments_give_the_overview():
 def test_help_is_short_and_leads_with_an_example(command):
     text = profmill(command, "--help").stdout
     assert text.startswith(f"  profmill {command} ")
+    assert f"\nUsage: profmill {command} " in text
     assert len(text.splitlines()) <= 60
     hidden = profmill(command, "--help-hidden").stdout
     assert max(map(len, hidden.splitlines())) <= 120
