@@ -32,6 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         elf_section_find_shards(section);
         for (size_t j = 0; j < section->shards.count; j++)
             section_shard_inflate(&section->shards.items[j]);
+        elf_section_reserve(section);
         struct bytes contents;
         if (elf_section_contents(&file, section, &contents, &error))
             string_at(contents, 0);
