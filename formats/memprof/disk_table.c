@@ -36,6 +36,14 @@ struct bucket {
     uint32_t first, count;
 };
 
+struct table_writer {
+    const struct table_source *source;
+    struct buffer *file;
+    struct bucket *buckets;
+    size_t bucket_count;
+    uint32_t *next_in_bucket; // For each item.
+};
+
 // LLVM's number, except that a table that a compiler can scan in microseconds has one bucket, and so keeps its order.
 static size_t bucket_count_for(size_t item_count)
 {
@@ -44,6 +52,24 @@ static size_t bucket_count_for(size_t item_count)
     while (item_count > MOST_IN_SINGLE_BUCKET && count <= item_count * 4 / 3)
         count *= 2;
     return count;
+}
+
+static struct bucket *bucket_of(const struct table_writer *writer, size_t item)
+{
+    return &writer->buckets[writer->source->keys[item] & (writer->bucket_count - 1)];
+}
+
+// False if one gets too many.
+static bool fill_buckets(const struct table_writer *writer)
+{
+    for (size_t item = writer->source->count; item-- > 0;) {
+        struct bucket *bucket = bucket_of(writer, item);
+        writer->next_in_bucket[item] = bucket->first;
+        bucket->first = (uint32_t)item;
+        if (++bucket->count > UINT16_MAX)
+            return false;
+    }
+    return true;
 }
 
 static void write_item(const struct table_source *source, uint32_t item, struct buffer *file)
@@ -56,43 +82,67 @@ static void write_item(const struct table_source *source, uint32_t item, struct 
     buffer_put_u64(file, source->keys[item]);
     size_t start = file->count;
     source->put_data(source->context, item, file);
-    patch_u64(file, size_offset, file->count - start);
+    uint64_t size = file->count - start;
+    memcpy(file->items + size_offset, &size, sizeof size);
 }
 
-static uint64_t write_index(const struct bucket *buckets, size_t bucket_count, size_t item_count, struct buffer *file)
+// `count` items of one bucket, from `first` on. The index points only to a whole bucket.
+static void write_group(const struct table_writer *writer, uint32_t first, uint32_t count)
 {
+    struct bucket *bucket = bucket_of(writer, first);
+    if (count == bucket->count)
+        bucket->offset = writer->file->count;
+    buffer_put_u16(writer->file, (uint16_t)count);
+    for (uint32_t item = first; count; count--, item = writer->next_in_bucket[item])
+        write_item(writer->source, item, writer->file);
+}
+
+// A reader that goes through the items stops once it has met their number, and one that looks a key up starts at the
+// index. So a bucket whose items do not follow each other can stand here in pieces, and later once more as a whole.
+static void write_in_order(const struct table_writer *writer)
+{
+    size_t count = writer->source->count;
+    for (uint32_t first = 0, end = 1; first < count; first = end++) {
+        while (end < count && bucket_of(writer, end) == bucket_of(writer, first))
+            end++;
+        write_group(writer, first, end - first);
+    }
+}
+
+static void write_missing_buckets(const struct table_writer *writer)
+{
+    for (size_t item = 0; item < writer->source->count; item++) {
+        const struct bucket *bucket = bucket_of(writer, item);
+        if (!bucket->offset)
+            write_group(writer, bucket->first, bucket->count);
+    }
+}
+
+static uint64_t write_index(const struct table_writer *writer)
+{
+    struct buffer *file = writer->file;
     buffer_put_repeated(file, 0, -file->count % sizeof(uint64_t));
     uint64_t offset = file->count;
-    buffer_put_u64(file, bucket_count);
-    buffer_put_u64(file, item_count);
-    for (size_t i = 0; i < bucket_count; i++)
-        buffer_put_u64(file, buckets[i].offset);
+    buffer_put_u64(file, writer->bucket_count);
+    buffer_put_u64(file, writer->source->count);
+    for (size_t i = 0; i < writer->bucket_count; i++)
+        buffer_put_u64(file, writer->buckets[i].offset);
     return offset;
 }
 
 uint64_t table_write(const struct table_source *source, struct buffer *file)
 {
-    size_t bucket_count = bucket_count_for(source->count);
-    struct bucket *buckets = allocate_zeroed(struct bucket, bucket_count);
-    uint32_t *next_in_bucket = allocate(uint32_t, source->count);
-    bool fits = true;
-    for (size_t item = source->count; item-- > 0;) {
-        struct bucket *bucket = &buckets[source->keys[item] & (bucket_count - 1)];
-        next_in_bucket[item] = bucket->first;
-        bucket->first = (uint32_t)item;
-        fits &= ++bucket->count <= UINT16_MAX;
+    struct table_writer writer = {.source = source, .file = file, .bucket_count = bucket_count_for(source->count)};
+    writer.buckets = allocate_zeroed(struct bucket, writer.bucket_count);
+    writer.next_in_bucket = allocate(uint32_t, source->count);
+    uint64_t index_offset = 0;
+    if (fill_buckets(&writer)) {
+        if (source->keeps_order)
+            write_in_order(&writer);
+        write_missing_buckets(&writer);
+        index_offset = write_index(&writer);
     }
-    for (size_t i = 0; fits && i < source->count; i++) {
-        struct bucket *bucket = &buckets[source->keys[i] & (bucket_count - 1)];
-        if (bucket->offset)
-            continue;
-        bucket->offset = file->count;
-        buffer_put_u16(file, (uint16_t)bucket->count);
-        for (uint32_t item = bucket->first, left = bucket->count; left; left--, item = next_in_bucket[item])
-            write_item(source, item, file);
-    }
-    uint64_t index_offset = fits ? write_index(buckets, bucket_count, source->count, file) : 0;
-    free(next_in_bucket);
-    free(buckets);
+    free(writer.next_in_bucket);
+    free(writer.buckets);
     return index_offset;
 }

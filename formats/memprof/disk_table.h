@@ -21,13 +21,9 @@ struct table_source {
     bool has_key_sizes;
     void (*put_data)(const void *context, uint32_t item, struct buffer *file);
     const void *context;
+    // Whether a reader that goes through all items must meet them in their own order. Some may then be written twice.
+    bool keeps_order;
 };
 
-// Keeps the order of the items as far as the buckets allow, and wholly if it is that of another such table. Returns
-// the offset of the index, or zero if too many keys share a bucket.
+// Returns the offset of the index, or zero if too many keys share a bucket.
 uint64_t table_write(const struct table_source *source, struct buffer *file);
-
-static inline void patch_u64(struct buffer *file, size_t offset, uint64_t value)
-{
-    memcpy(file->items + offset, &value, sizeof value);
-}

@@ -72,6 +72,11 @@ struct heap_summary {
     uint64_t largest_total_size[HEAT_COUNT];
 };
 
+// How many call stacks the raw dumps had from which a profile was read.
+struct raw_coverage {
+    size_t stacks, left_out;
+};
+
 struct heap_profile {
     // An id is a position in one of these three.
     MAP(uint64_t, bool) functions; // By GUID.
@@ -84,9 +89,10 @@ struct heap_profile {
     VECTOR(struct call_site) calls;
     struct data_accesses data;
     uint32_t schema;  // The fields that a file must keep to lose nothing.
-    bool is_finished; // A merge made it, so converting it must change no site.
+    bool is_finished; // A merge made it, so converting it must change no site and no order.
     bool has_stored_summary;
     struct heap_summary stored_summary;
+    struct raw_coverage raw_coverage;
     struct arena arena;
 };
 

@@ -70,6 +70,7 @@ static void put_record(const void *context, uint32_t function, struct buffer *fi
         prefetch_allocations(writer, i);
         put_stack_key(writer, site->stack, file);
         FOR_EACH_FIELD (id, writer->schema) {
+            // A fixed size is faster to copy; a narrow field then gives the rest back.
             buffer_put_u64(file, block_get(&site->block, id));
             file->count -= sizeof(uint64_t) - block_fields[id].size;
         }
@@ -92,7 +93,13 @@ static uint64_t write_records(const struct writer *writer, struct buffer *file)
     uint64_t *guids = allocate(uint64_t, count);
     for (size_t i = 0; i < count; i++)
         guids[i] = writer->profile->functions.entries[i].key;
-    uint64_t index = table_write(&(struct table_source){guids, count, true, put_record, writer}, file);
+    struct table_source records = {.keys = guids,
+                                   .count = count,
+                                   .has_key_sizes = true,
+                                   .put_data = put_record,
+                                   .context = writer,
+                                   .keeps_order = writer->profile->is_finished};
+    uint64_t index = table_write(&records, file);
     free(guids);
     return index;
 }
@@ -131,10 +138,11 @@ static bool write_with_tables(const struct writer *writer, struct buffer *offset
 {
     uint64_t records = write_records(writer, file);
     buffer_put_u64(offsets, records);
-    write_numbered_table((struct table_source){NULL, writer->profile->frames.count, true, put_frame, writer}, offsets,
-                         file);
-    write_numbered_table((struct table_source){NULL, writer->used_stacks.count, false, put_stack, writer}, offsets,
-                         file);
+    struct table_source frames = {
+        .count = writer->profile->frames.count, .has_key_sizes = true, .put_data = put_frame, .context = writer};
+    write_numbered_table(frames, offsets, file);
+    struct table_source stacks = {.count = writer->used_stacks.count, .put_data = put_stack, .context = writer};
+    write_numbered_table(stacks, offsets, file);
     return records;
 }
 

@@ -29,7 +29,7 @@ struct yaml_part {
 // column.
 bool heap_yaml_read(struct yaml_part *whole, struct name_pool *names, struct error *error);
 
-// The quick way: cut the text where records seem to start, and read the parts on any threads. If one of them fails or
+// The quick way: cut the text where records seem to start, and read the parts' digests on any threads. If one fails or
 // they do not fit, the text may still be right, and only `heap_yaml_read` can tell.
 size_t heap_yaml_cut(struct bytes text, struct yaml_part *parts, size_t most);
 bool heap_yaml_read_part(struct yaml_part *part, struct name_pool *names);

@@ -1,107 +1,80 @@
-#include <strings.h>
-
 #include "formats/binary/symbol_names.h"
 #include "formats/memprof/data_section.h"
 #include "formats/memprof/yaml.h"
-#include "formats/memprof/yaml_digest.h"
-#include "formats/memprof/yaml_values.h"
+#include "formats/memprof/yaml/values.h"
 
 // The required keys of a mapping that needs all its first `count`.
 #define FIRST_KEYS(count) ((1U << (count)) - 1)
 
 struct reader {
-    struct yaml_values values;
+    struct yaml_stream stream;
     struct yaml_part *part;
     struct heap_profile *profile;
     struct name_pool *names;
-    struct yaml_digest *digest; // Null if the text is the file's own.
-    size_t runs_read;
     const char *field_names[BLOCK_LAST_FIELD + 1];
     VECTOR(uint32_t) frames;
     VECTOR(uint64_t) callees;
     VECTOR(struct data_location) locations;
 };
 
-// A number, or the name to hash.
-static uint64_t read_guid(struct yaml_values *values)
+// A sign, a point or an exponent, as a JSON library may write it, makes a wrong number and not a name.
+static bool looks_like_number(struct bytes text)
 {
-    struct bytes value = values_peek_text(values, "a GUID or a function's name");
-    const char *text = (const char *)value.data;
-    // A sign, a point or an exponent, as a JSON library may write it, makes a wrong number and not a name.
-    bool is_decimal = !text[strspn(text, "0123456789+-.eE")] && *text <= '9';
-    if (is_decimal || strncasecmp(text, "0x", 2) == 0)
-        return values_number(values, UINT64_MAX);
-    uint64_t guid = name_guid(text, profile_name_length(text));
-    values_take(values, YAML_SCALAR_EVENT);
+    if (text.size >= 2 && text.data[0] == '0' && (text.data[1] == 'x' || text.data[1] == 'X'))
+        return true;
+    for (size_t i = 0; i < text.size; i++)
+        if ((text.data[i] < '0' || text.data[i] > '9') && !strchr(i ? "+-.eE" : "+-.", text.data[i]))
+            return false;
+    return true;
+}
+
+// A number, or a name. The pool hashes each name only once.
+static uint64_t read_guid(struct reader *reader)
+{
+    struct yaml_stream *stream = &reader->stream;
+    if (stream->next->type == YAML_SCALAR_EVENT && looks_like_number(stream->next->text))
+        return values_number(stream, UINT64_MAX);
+    const char *name = values_peek_string(stream, "a GUID or a function's name");
+    uint64_t guid = name_intern(reader->names, name, profile_name_length(name))->guid;
+    stream_take(stream, YAML_SCALAR_EVENT);
     return guid;
 }
 
-static struct heap_frame read_frame(struct yaml_values *values)
+static struct heap_frame read_frame(struct reader *reader)
 {
+    struct yaml_stream *stream = &reader->stream;
     enum { FUNCTION, LINE_OFFSET, COLUMN, IS_INLINE, KEY_COUNT };
     static const char *const keys[] = {"Function", "LineOffset", "Column", "IsInlineFrame", NULL};
     struct yaml_mapping mapping = {.what = "a frame", .keys = keys, .required = FIRST_KEYS(KEY_COUNT)};
     struct heap_frame frame = {0};
-    for (int key = 0; (key = values_next_key(values, &mapping)) != MAPPING_ENDED;) {
+    for (int key = 0; (key = values_next_key(stream, &mapping)) != MAPPING_ENDED;) {
         if (key == FUNCTION)
-            frame.function = read_guid(values);
+            frame.function = read_guid(reader);
         else if (key == LINE_OFFSET)
-            frame.line_offset = (uint32_t)values_number(values, UINT32_MAX);
+            frame.line_offset = (uint32_t)values_number(stream, UINT32_MAX);
         else if (key == COLUMN)
-            frame.column = (uint32_t)values_number(values, UINT32_MAX);
+            frame.column = (uint32_t)values_number(stream, UINT32_MAX);
         else
-            frame.is_inline = values_truth(values);
+            frame.is_inline = values_truth(stream);
     }
     return frame;
 }
 
-static bool parse_lone_frame(struct bytes text, struct heap_frame *frame)
-{
-    struct error error;
-    struct yaml_values values;
-    values_init(&values, text, &error);
-    values_take(&values, YAML_DOCUMENT_START_EVENT);
-    *frame = read_frame(&values);
-    bool is_lone = values.next.type == YAML_DOCUMENT_END_EVENT && values.next.data.document_end.implicit &&
-                   values_take(&values, YAML_DOCUMENT_END_EVENT) && values.next.type == YAML_STREAM_END_EVENT;
-    values_deinit(&values);
-    return is_lone;
-}
-
-static bool take_frame_run(struct reader *reader)
-{
-    struct yaml_digest *digest = reader->digest;
-    if (!digest || reader->runs_read == digest->runs.count)
-        return false;
-    const struct frame_run *run = &digest->runs.items[reader->runs_read];
-    if (run->line != reader->values.next.start_mark.line || !values_take(&reader->values, YAML_ALIAS_EVENT))
-        return false;
-    for (size_t use = reader->runs_read ? run[-1].end : 0; use < run->end; use++) {
-        struct frame_line *line = &digest->lines.entries[digest->uses.items[use]].value;
-        if (!line->id_plus_one)
-            line->id_plus_one = heap_frame(reader->profile, line->frame) + 1;
-        vector_push(&reader->frames, line->id_plus_one - 1);
-    }
-    reader->runs_read++;
-    return true;
-}
-
 static uint32_t read_stack(struct reader *reader)
 {
-    struct yaml_values *values = &reader->values;
+    struct yaml_stream *stream = &reader->stream;
     reader->frames.count = 0;
-    for (bool more = values_first_item(values); more; more = values_next_item(values))
-        if (!take_frame_run(reader))
-            vector_push(&reader->frames, heap_frame(reader->profile, read_frame(values)));
+    for (bool more = values_first_item(stream); more; more = values_next_item(stream))
+        vector_push(&reader->frames, heap_frame(reader->profile, read_frame(reader)));
     return heap_stack_of(reader->profile, reader->frames.items, reader->frames.count);
 }
 
 static void read_block(struct reader *reader, struct heap_block *block)
 {
     struct yaml_mapping mapping = {.what = "a MemInfoBlock", .keys = reader->field_names};
-    for (int key = 0; (key = values_next_key(&reader->values, &mapping)) != MAPPING_ENDED;) {
+    for (int key = 0; (key = values_next_key(&reader->stream, &mapping)) != MAPPING_ENDED;) {
         unsigned id = (unsigned)key + 1;
-        block_set(block, id, values_number(&reader->values, block_field_limit(id)));
+        block_set(block, id, values_number(&reader->stream, block_field_limit(id)));
     }
     reader->profile->schema |= block->schema;
 }
@@ -112,7 +85,7 @@ static void read_allocation(struct reader *reader)
     static const char *const keys[] = {"Callstack", "MemInfoBlock", NULL};
     struct yaml_mapping mapping = {.what = "an allocation site", .keys = keys, .required = FIRST_KEYS(KEY_COUNT)};
     struct allocation_site site = {0};
-    for (int key = 0; (key = values_next_key(&reader->values, &mapping)) != MAPPING_ENDED;) {
+    for (int key = 0; (key = values_next_key(&reader->stream, &mapping)) != MAPPING_ENDED;) {
         if (key == CALLSTACK)
             site.stack = read_stack(reader);
         else
@@ -124,8 +97,8 @@ static void read_allocation(struct reader *reader)
 static void read_callees(struct reader *reader, struct call_site *site)
 {
     reader->callees.count = 0;
-    for (bool more = values_first_item(&reader->values); more; more = values_next_item(&reader->values))
-        vector_push(&reader->callees, read_guid(&reader->values));
+    for (bool more = values_first_item(&reader->stream); more; more = values_next_item(&reader->stream))
+        vector_push(&reader->callees, read_guid(reader));
     list_assign(&reader->profile->arena, &site->callees, reader->callees.items, reader->callees.count);
 }
 
@@ -135,10 +108,10 @@ static void read_call(struct reader *reader)
     static const char *const keys[] = {"Frames", "CalleeGuids", NULL};
     struct yaml_mapping mapping = {.what = "a call site", .keys = keys, .required = 1U << FRAMES};
     struct call_site site = {0};
-    if (reader->values.next.type == YAML_SEQUENCE_START_EVENT) { // The earlier form.
+    if (reader->stream.next->type == YAML_SEQUENCE_START_EVENT) { // The earlier form.
         site.stack = read_stack(reader);
     } else {
-        for (int key = 0; (key = values_next_key(&reader->values, &mapping)) != MAPPING_ENDED;) {
+        for (int key = 0; (key = values_next_key(&reader->stream, &mapping)) != MAPPING_ENDED;) {
             if (key == FRAMES)
                 site.stack = read_stack(reader);
             else
@@ -150,10 +123,10 @@ static void read_call(struct reader *reader)
 
 static void read_list(struct reader *reader, void (*read_item)(struct reader *))
 {
-    const char *subject = reader->values.subject;
-    for (bool more = values_first_item(&reader->values); more; more = values_next_item(&reader->values)) {
+    const char *subject = reader->stream.subject;
+    for (bool more = values_first_item(&reader->stream); more; more = values_next_item(&reader->stream)) {
         read_item(reader);
-        reader->values.subject = subject;
+        reader->stream.subject = subject;
     }
 }
 
@@ -166,9 +139,9 @@ static void read_record(struct reader *reader)
     size_t first_allocation = profile->allocations.count;
     size_t first_call = profile->calls.count;
     uint32_t function = 0;
-    for (int key = 0; (key = values_next_key(&reader->values, &mapping)) != MAPPING_ENDED;) {
+    for (int key = 0; (key = values_next_key(&reader->stream, &mapping)) != MAPPING_ENDED;) {
         if (key == GUID)
-            function = heap_function(profile, read_guid(&reader->values));
+            function = heap_function(profile, read_guid(reader));
         else
             read_list(reader, key == ALLOCATIONS ? read_allocation : read_call);
     }
@@ -190,15 +163,14 @@ static size_t data_symbol_length(const char *name)
 
 static const struct name *read_name(struct reader *reader, bool is_symbol)
 {
-    struct yaml_values *values = &reader->values;
-    struct bytes value = values_peek_text(values, "a name");
-    const char *text = (const char *)value.data;
-    const struct name *name = name_intern(reader->names, text, is_symbol ? data_symbol_length(text) : value.size);
-    if (memchr(text, DATA_STRING_SEPARATOR, value.size) || strlen(text) < value.size)
-        values_fail(values, values->next.start_mark, "%s cannot hold the bytes 0 and 1", values->subject);
-    if (is_symbol && !value.size)
-        values_fail(values, values->next.start_mark, "a symbol cannot be empty");
-    values_take(values, YAML_SCALAR_EVENT);
+    struct yaml_stream *stream = &reader->stream;
+    const char *text = values_peek_string(stream, "a name");
+    const struct name *name = name_intern(reader->names, text, is_symbol ? data_symbol_length(text) : strlen(text));
+    if (strchr(text, DATA_STRING_SEPARATOR) || strlen(text) < stream->next->text.size)
+        stream_fail(stream, stream->next->place, "%s cannot hold the bytes 0 and 1", stream->subject);
+    if (is_symbol && !*text)
+        stream_fail(stream, stream->next->place, "a symbol cannot be empty");
+    stream_take(stream, YAML_SCALAR_EVENT);
     return name;
 }
 
@@ -208,11 +180,11 @@ static void read_location(struct reader *reader)
     static const char *const keys[] = {"FileName", "Line", NULL};
     struct yaml_mapping mapping = {.what = "a location", .keys = keys, .required = FIRST_KEYS(KEY_COUNT)};
     struct data_location location = {0};
-    for (int key = 0; (key = values_next_key(&reader->values, &mapping)) != MAPPING_ENDED;) {
+    for (int key = 0; (key = values_next_key(&reader->stream, &mapping)) != MAPPING_ENDED;) {
         if (key == FILE_NAME)
             location.file = read_name(reader, false);
         else
-            location.line = (uint32_t)values_number(&reader->values, UINT32_MAX);
+            location.line = (uint32_t)values_number(&reader->stream, UINT32_MAX);
     }
     vector_push(&reader->locations, location);
 }
@@ -225,18 +197,18 @@ static void read_sampled_data(struct reader *reader)
     struct data_subject subject = {0};
     uint64_t count = 0;
     reader->locations.count = 0;
-    for (int key = 0; (key = values_next_key(&reader->values, &mapping)) != MAPPING_ENDED;) {
+    for (int key = 0; (key = values_next_key(&reader->stream, &mapping)) != MAPPING_ENDED;) {
         if (key == SYMBOL)
             subject.symbol = read_name(reader, true);
         else if (key == HASH)
-            subject.hash = values_number(&reader->values, UINT64_MAX);
+            subject.hash = values_number(&reader->stream, UINT64_MAX);
         else if (key == ACCESS_COUNT)
-            count = values_number(&reader->values, UINT64_MAX);
+            count = values_number(&reader->stream, UINT64_MAX);
         else
             read_list(reader, read_location);
     }
     if (((mapping.seen >> SYMBOL) & 1) == ((mapping.seen >> HASH) & 1))
-        values_fail(&reader->values, mapping.start, "a sampled record needs either Symbol or Hash");
+        stream_fail(&reader->stream, mapping.start, "a sampled record needs either Symbol or Hash");
     uint32_t record = heap_add_accesses(reader->profile, subject, count);
     for (size_t i = 0; i < reader->locations.count; i++)
         heap_add_location(reader->profile, record, reader->locations.items[i]);
@@ -250,7 +222,7 @@ static void read_cold_symbol(struct reader *reader)
 
 static void read_cold_hash(struct reader *reader)
 {
-    uint64_t hash = values_number(&reader->values, UINT64_MAX);
+    uint64_t hash = values_number(&reader->stream, UINT64_MAX);
     map_insert(&reader->profile->data.cold_hashes, &hash);
 }
 
@@ -259,7 +231,7 @@ static void read_data_accesses(struct reader *reader)
     static const char *const keys[] = {"SampledRecords", "KnownColdSymbols", "KnownColdStrHashes", NULL};
     static void (*const item_readers[])(struct reader *) = {read_sampled_data, read_cold_symbol, read_cold_hash};
     struct yaml_mapping mapping = {.what = "DataAccessProfiles", .keys = keys};
-    for (int key = 0; (key = values_next_key(&reader->values, &mapping)) != MAPPING_ENDED;)
+    for (int key = 0; (key = values_next_key(&reader->stream, &mapping)) != MAPPING_ENDED;)
         read_list(reader, item_readers[key]);
     reader->part->has_data_accesses = true;
 }
@@ -269,35 +241,34 @@ static void read_document(struct reader *reader)
     enum { RECORDS, DATA_ACCESSES };
     static const char *const keys[] = {"HeapProfileRecords", "DataAccessProfiles", NULL};
     struct yaml_mapping mapping = {.what = "the profile", .keys = keys};
-    const yaml_event_t *next = &reader->values.next;
     bool among_records = false;
-    for (int key = 0; (key = values_next_key(&reader->values, &mapping)) != MAPPING_ENDED;) {
-        among_records = key == RECORDS && next->type == YAML_SEQUENCE_START_EVENT && !mapping.start.column &&
-                        next->data.sequence_start.style == YAML_BLOCK_SEQUENCE_STYLE &&
-                        next->start_mark.column == reader->part->indent;
+    for (int key = 0; (key = values_next_key(&reader->stream, &mapping)) != MAPPING_ENDED;) {
+        const struct event *next = reader->stream.next;
+        among_records = key == RECORDS && next->type == YAML_SEQUENCE_START_EVENT && next->is_bare &&
+                        !mapping.start.column && next->place.column == reader->part->indent;
         if (key == RECORDS)
             read_list(reader, read_record);
         else
             read_data_accesses(reader);
     }
-    reader->part->ends_among_records = among_records && next->data.document_end.implicit;
+    reader->part->ends_among_records = among_records && reader->stream.next->is_bare;
 }
 
-static bool read_text(struct yaml_part *part, struct yaml_digest *digest, struct name_pool *names, struct error *error)
+static bool read_text(struct yaml_part *part, struct digest *digest, struct name_pool *names, struct error *error)
 {
-    struct reader reader = {.part = part, .profile = &part->profile, .names = names, .digest = digest};
+    struct reader reader = {.part = part, .profile = &part->profile, .names = names};
     FOR_EACH_FIELD (id, SCHEMA_FULL)
         reader.field_names[id - 1] = block_fields[id].name;
-    values_init(&reader.values, digest ? buffer_bytes(&digest->text) : part->text, error);
-    while (values_take(&reader.values, YAML_DOCUMENT_START_EVENT)) {
+    stream_init(&reader.stream, part->text, digest, error);
+    while (stream_take(&reader.stream, YAML_DOCUMENT_START_EVENT)) {
         read_document(&reader);
-        values_take(&reader.values, YAML_DOCUMENT_END_EVENT);
+        stream_take(&reader.stream, YAML_DOCUMENT_END_EVENT);
     }
-    values_deinit(&reader.values);
+    stream_deinit(&reader.stream);
     vector_free(&reader.frames);
     vector_free(&reader.callees);
     vector_free(&reader.locations);
-    return !reader.values.failed && (!digest || reader.runs_read == digest->runs.count);
+    return !reader.stream.failed && (!digest || digest_is_read(digest));
 }
 
 bool heap_yaml_read(struct yaml_part *whole, struct name_pool *names, struct error *error)
@@ -308,9 +279,8 @@ bool heap_yaml_read(struct yaml_part *whole, struct name_pool *names, struct err
 bool heap_yaml_read_part(struct yaml_part *part, struct name_pool *names)
 {
     struct error error;
-    struct yaml_digest digest =
-        yaml_digest_create(part->is_first ? NULL : "HeapProfileRecords:", part->text, parse_lone_frame);
+    struct digest digest = digest_create(part->is_first ? "" : "HeapProfileRecords:\n", part->text);
     bool was_read = read_text(part, &digest, names, &error);
-    yaml_digest_free(&digest);
+    digest_free(&digest);
     return was_read;
 }

@@ -3,7 +3,7 @@
 
 #include "base/sort.h"
 #include "formats/memprof/yaml.h"
-#include "formats/memprof/yaml_quoting.h"
+#include "formats/memprof/yaml/quoting.h"
 
 enum { VALUE_COLUMN = 17, WRAP_COLUMN = 80 };
 

@@ -14,6 +14,7 @@ struct input_result {
     char *failure;              // Null if it was read.
     uint32_t schema;            // The fields that must be kept.
     const char *newest_feature; // See indexed_newest_feature.
+    struct raw_coverage coverage;
 };
 
 struct merging {
@@ -84,6 +85,7 @@ static void add_input(struct merging *merging, size_t index, struct heap_sum *su
         return;
     }
     result->schema = profile.schema;
+    result->coverage = profile.raw_coverage;
     result->newest_feature = indexed_newest_feature(&profile);
     if (profile.is_finished && inputs->count == 1 && inputs->items->weight == 1)
         sum->profile = profile;
@@ -94,6 +96,7 @@ static void add_input(struct merging *merging, size_t index, struct heap_sum *su
 static struct heap_sum sum_inputs(struct merging *merging, int threads)
 {
     size_t count = merging->job->inputs->count;
+    // Those are better read one after another, each by all threads.
     bool are_few_and_large = count < (size_t)threads && merging->job->first->bytes.size >= LARGE_INPUT;
     size_t stretches = are_few_and_large ? 1 : MIN(count, (size_t)threads);
     merging->reading.threads = stretches == 1 ? threads : 1;
@@ -131,6 +134,20 @@ static bool check_result(struct run *run, const struct memprof_options *options,
     return true;
 }
 
+static void warn_of_left_out_stacks(struct run *run, const struct merging *merging)
+{
+    struct raw_coverage total = {0};
+    for (size_t i = 0; i < merging->job->inputs->count; i++) {
+        total.stacks += merging->results[i].coverage.stacks;
+        total.left_out += merging->results[i].coverage.left_out;
+    }
+    if (total.left_out)
+        warnings_add(&run->warnings,
+                     "left out %zu of the %zu call stacks that allocated: no frame is in %s and has debug info, as "
+                     "when a library allocates by itself",
+                     total.left_out, total.stacks, program_facts(merging->reading.program)->path);
+}
+
 static bool read_inputs(struct run *run, struct memprof_options *options, const struct memprof_job *job,
                         struct heap_sum *total)
 {
@@ -144,6 +161,7 @@ static bool read_inputs(struct run *run, struct memprof_options *options, const 
     }
     merging.results = allocate_zeroed(struct input_result, job->inputs->count);
     *total = sum_inputs(&merging, run->threads);
+    warn_of_left_out_stacks(run, &merging);
     bool were_read = true;
     for (size_t i = 0; i < job->inputs->count; i++) {
         were_read = were_read && check_result(run, options, &merging, i);

@@ -159,9 +159,13 @@ static void add_sites(struct conversion *conversion, const struct raw_dump *dump
     conversion->is_calling = arena_zeroed(&scratch, bool, location_count);
     walk_stacks(conversion, count);
     vector_reserve(&conversion->profile->allocations, count);
-    for (size_t i = 0; i < count; i++)
-        if (conversion->arrivals[i].leaf != NO_LOCATION)
+    conversion->profile->raw_coverage.stacks += count;
+    for (size_t i = 0; i < count; i++) {
+        if (conversion->arrivals[i].leaf == NO_LOCATION)
+            conversion->profile->raw_coverage.left_out++;
+        else
             add_allocation(conversion, &dump->allocations.items[i], conversion->arrivals[i]);
+    }
     for (uint32_t location = 0; location < location_count; location++)
         add_calls(conversion, location);
     vector_free(&conversion->groups);

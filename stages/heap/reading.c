@@ -37,9 +37,8 @@ static void join_parts(struct yaml_part *parts, size_t count, int threads)
     }
 }
 
-static bool read_yaml_in_parts(struct yaml_part *whole, const struct heap_reading *reading)
+static bool read_yaml_in_parts(struct yaml_part *whole, size_t most, const struct heap_reading *reading)
 {
-    size_t most = MIN((whole->text.size / LEAST_YAML_PART) + 1, (size_t)reading->threads);
     struct yaml_part *parts = allocate(struct yaml_part, most);
     size_t count = heap_yaml_cut(whole->text, parts, most);
     bool was_read = true;
@@ -62,7 +61,10 @@ static bool read_yaml(struct heap_profile *profile, struct bytes text, const str
                       struct error *error)
 {
     struct yaml_part whole = {.text = text};
-    bool was_read = read_yaml_in_parts(&whole, reading) || heap_yaml_read(&whole, reading->names, error);
+    size_t most = MIN((text.size / LEAST_YAML_PART) + 1, (size_t)reading->threads);
+    // A cut may be wrong, or part an alias from its anchor.
+    bool was_read = read_yaml_in_parts(&whole, most, reading) || (most > 1 && read_yaml_in_parts(&whole, 1, reading)) ||
+                    heap_yaml_read(&whole, reading->names, error);
     *profile = whole.profile;
     profile->is_finished = heap_yaml_is_printed(text) && whole.record_count == profile->functions.count;
     return was_read;
@@ -72,17 +74,15 @@ static bool read_raw(struct heap_profile *profile, struct bytes file, const stru
                      struct error *error)
 {
     bool was_read = true;
-    size_t allocation_count = 0;
     for (struct cursor rest = cursor_over(file); was_read && rest.left;) {
         struct raw_dump dump = {0};
         was_read = raw_dump_read(&dump, &rest, error) &&
                    raw_dump_convert(profile, &dump, reading->program, reading->threads, error);
-        allocation_count += dump.allocations.count;
         raw_dump_free(&dump);
     }
-    if (was_read && allocation_count && heap_profile_is_empty(profile))
+    if (was_read && profile->raw_coverage.stacks && heap_profile_is_empty(profile))
         return fail(error, EMPTY_PROFILE_MESSAGE ": none of its %zu call stacks has a frame with debug info in %s",
-                    allocation_count, program_facts(reading->program)->path);
+                    profile->raw_coverage.stacks, program_facts(reading->program)->path);
     return was_read;
 }
 

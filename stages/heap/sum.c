@@ -126,7 +126,7 @@ void heap_sum_add(struct heap_sum *sum, struct heap_profile *addend, uint64_t we
         heap_profile_free(&sum->profile);
         sum->profile = added;
         sum->profile.allocations.count = sum->profile.calls.count = 0;
-        sum->profile.has_stored_summary = false;
+        sum->profile.has_stored_summary = sum->profile.is_finished = false;
         *addend = (struct heap_profile){0};
     } else {
         share_ids(&sum->profile, addend);

@@ -121,14 +121,34 @@ def test_debug_info_may_stand_apart(tmp_path):
                      program).stdout == converted(program, dump_of(program)).stdout
 
 
-# With many other functions, the compiler must find its records through the table's buckets.
-@pytest.mark.parametrize("version, other_functions", [(2, 0), (3, 1500), (4, 0)])
-def test_clang_marks_the_cold_allocation(tmp_path, version, other_functions):
+def test_stacks_without_a_frame_in_the_program_are_told_of(tmp_path):
+    program = build(source_file("paths.c", PATHS), "-fmemory-profile", "-O0")
+    dump = bytearray(dump_of(program).read_bytes())
+    assert "left out" not in converted(program, dump_of(program)).stderr
+    first_stack = struct.unpack_from("<Q", dump, 40)[0] + 16
+    depth, = struct.unpack_from("<Q", dump, first_stack)
+    struct.pack_into(f"<{depth}Q", dump, first_stack + 8, *[1] * depth)
+    (tmp_path / "dump").write_bytes(dump)
+    result = converted(program, tmp_path / "dump", dump_of(program), tmp_path / "dump")
+    assert f"left out 2 of the 4500 call stacks that allocated: no frame is in {program}" in (
+        result.stderr)
+
+
+# With many other functions, the compiler must find its records through the table's buckets. Each of
+# the program's shares its bucket. By way of a printed text, the file also keeps their order.
+@pytest.mark.parametrize("version, other_functions, by_text", [
+    (2, 0, False), (3, 1500, False), (3, 1500, True), (4, 0, False)])
+def test_clang_marks_the_cold_allocation(tmp_path, version, other_functions, by_text):
     program = profiled_program()
     inputs = [dump_of(program, "10", MILLISECONDS_OF_LIFE)]
     if other_functions:
+        guids = list(range(1, other_functions))
+        guids += [guid ^ 1 << 40 for guid in parse_model(converted(program, *inputs).stdout)]
         inputs.append(tmp_path / "others")
-        inputs[-1].write_text(to_yaml(random_model(random.Random(1), other_functions)))
+        inputs[-1].write_text(to_yaml(random_model(random.Random(1), len(guids), guids=guids)))
+    if by_text:
+        converted(program, *inputs, "-o", tmp_path / "text")
+        inputs = [tmp_path / "text"]
     profmill("merge", *inputs, "--profiled-binary", program, f"--memprof-version={version}",
              "-o", tmp_path / "profile")
     code = run("clang++-22", "-O2", "-g", *PROFILING, f"-fmemory-profile-use={tmp_path}/profile",

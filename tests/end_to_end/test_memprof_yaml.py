@@ -47,6 +47,9 @@ SPELLINGS = {
         ", Column", "\n            Column").replace(", IsInline", "\n            IsInline"),
     "json": json.dumps(AS_JSON),
     "json in lines": json.dumps(AS_JSON, indent=2),
+    "aliases": CLEAN.replace("GUID: foo", "GUID: &f foo").replace("foo.llvm.12", "*f ").replace(
+        "- { Function: 0x200", "- &outer { Function: 0x200", 1).replace(
+        "- { Function: 0x200, LineOffset: 3, Column: 4, IsInlineFrame: false }", "- *outer"),
     "directive": "%YAML 1.2\n" + CLEAN,
     "empty keys": CLEAN.replace("...", "DataAccessProfiles:\n  SampledRecords:\n"),
 }
@@ -101,9 +104,12 @@ def test_a_profile_without_records_is_refused(tmp_path, text):
     ("Column: 2, ", "", "line 6, column 13: a frame lacks the key Column"),
     ("TotalSize", "AllocCount", "line 8, column 40: a MemInfoBlock has the key AllocCount twice"),
     ("400 }", "400 ]", "line 8, column 55: broken YAML"),
+    ("{ AllocCount: 1, TotalSize: 400 }", f"\n\r{' ' * 9}AllocCount: 1\n{' ' * 10}TotalSize: 400",
+     "line 10, column 22: AllocCount must be a whole number, not '1 TotalSize'"),
     ("    AllocSites", "\tAllocSites", "line 4, column 1: broken YAML"),
     ("GUID: foo", "GUID: f\udce9o", "line 3, column 13: broken YAML"),
-    ("- Frames:\n", "- Frames:\n          - *f\n", "line 11, column 13: aliases are not supported"),
+    ("- Frames:\n", "- Frames:\n          - *f\n", "line 11, column 13: the alias *f has no anchor"),
+    ("- Frames:\n", "- Frames: &f\n          - *f\n", "line 10, column 17: a frame must be a"),
     ("GUID: foo", "GUID: " + "[" * 1_000_000, "line 3, column 11: GUID must be a GUID or"),
 ], ids=lambda value: value[:20])
 def test_errors_give_line_and_column(tmp_path, old, new, message):
@@ -127,6 +133,34 @@ def test_a_name_that_looks_like_frames_stays_a_name(tmp_path):
     line = "- { Function: a, LineOffset: 1, Column: 2, IsInlineFrame: true }"
     merge(tmp_path, f"{CLEAN[:-4]}DataAccessProfiles:\n  KnownColdSymbols:\n  - |-\n    {line}\n")
     assert f"KnownColdSymbols:\n    - '{line}'\n" in llvm_show(tmp_path / "out")
+
+
+def test_aliases_reach_across_parts_and_have_a_limit(tmp_path):
+    def repeated(first, other, count):
+        return "HeapProfileRecords:\n" + "".join(
+            f"  - GUID: {guid}\n    CallSites: {other if guid else first}\n"
+            for guid in range(count))
+
+    frame = "{ Function: 0x200, LineOffset: 3, Column: 4, IsInlineFrame: false }"
+    text = repeated(f"&calls [ Frames: [ &frame {frame}, *frame ] ]", "*calls", 40_000)
+    assert len(text) > 1 << 20
+    merge(tmp_path, text, "--threads=2")
+    assert parse_model(llvm_show(tmp_path / "out")) == dict.fromkeys(
+        range(40_000), ({}, {(OUTER, OUTER): []}))
+
+    bomb = repeated(f"&calls [ &stack [ &frame {frame}{', *frame' * 999} ]{', *stack' * 999} ]",
+                    "*calls", 1000)
+    assert "the aliases stand for more than 100 times" in merge(tmp_path, bomb, status=1).stderr
+
+
+@pytest.mark.parametrize("version", [2, 3, 4])
+def test_a_printed_text_comes_back_in_its_own_order(tmp_path, version):
+    model = random_model(random.Random(2), 1500)
+    printed = profmill("merge", "--text", "-", input=to_yaml(model)).stdout
+    assert list(parse_model(printed)) == list(model)
+    merge(tmp_path, printed, f"--memprof-version={version}")
+    assert_same_text(profmill("show", tmp_path / "out").stdout, printed)
+    assert list(parse_model(llvm_show(tmp_path / "out"))) == list(model)
 
 
 def test_repeated_sites_are_combined_unless_show_printed_them(tmp_path):

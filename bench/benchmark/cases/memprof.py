@@ -2,6 +2,7 @@
 import hashlib
 import os
 import random
+import re
 from pathlib import Path
 
 from ..measuring import run
@@ -12,6 +13,7 @@ SITES = 100_000
 LAYERS = 12
 WIDTH = 200
 MERGED_DUMPS = 20
+FRAME = re.compile(r"\{ Function: \w+, LineOffset: \d+, Column: \d+,\s+(IsInlineFrame: \w+) \}")
 
 
 def program_text(generator: random.Random) -> str:
@@ -50,6 +52,18 @@ def make_inputs(folder: Path) -> None:
     run([PROFDATA, "show", "--memory", indexed], folder / "yaml")
 
 
+def write_varied_yaml(printed: Path, path: Path) -> None:
+    """The same sites in block style, and with frames of which no two are equal."""
+    generator = random.Random(int(os.environ.get("SEED", "1")))
+
+    def varied(frame: re.Match[str]) -> str:
+        return "\n            ".join([
+            f"Function: {generator.getrandbits(64):#x}", f"LineOffset: {generator.randrange(300)}",
+            f"Column: {generator.randrange(100)}", frame[1]])
+
+    path.write_text(FRAME.sub(varied, printed.read_text()))
+
+
 def content_digest(profile: Path) -> int:
     """Of the sites as llvm-profdata reads them, in whatever order."""
     text = run([PROFDATA, "show", "--memory", profile]).stdout.removesuffix("\n...\n")
@@ -86,7 +100,10 @@ def convert(session: Session) -> list[Table]:
     binary = f"--profiled-binary={folder / 'program'}"
     table = Table(f"A heap profile of {SITES:,} allocation sites", {"job": "Job", **SIDE_BY_SIDE},
                   "The peer is llvm-profdata, which loses inputs when it merges several.")
-    jobs: list[tuple[Path, str, list[str]]] = [(yaml, "YAML", []), (dump, "raw dump", [binary])]
+    varied = session.prepared("memprof-varied.yaml", lambda path: write_varied_yaml(yaml, path))
+    jobs: list[tuple[Path, str, list[str]]] = [
+        (yaml, "YAML", []), (varied, "block-style YAML, no frame twice,", []),
+        (dump, "raw dump", [binary])]
     for path, name, options in jobs:
         table.rows.append({"job": f"{path.stat().st_size / 1e6:.0f} MB of {name} to indexed",
                            **compare_merge(session, path, *options)})

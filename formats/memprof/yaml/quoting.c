@@ -1,4 +1,4 @@
-#include "formats/memprof/yaml_quoting.h"
+#include "formats/memprof/yaml/quoting.h"
 
 #include <ctype.h>
 
