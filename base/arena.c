@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 
-enum { SMALLEST_BLOCK = 4 << 10, LARGEST_BLOCK = 4 << 20, FIRST_LIST_CAPACITY = 2 };
+enum { SMALLEST_BLOCK = 512, LARGEST_BLOCK = 4 << 20, FIRST_LIST_CAPACITY = 2 };
 
 struct arena_block {
     struct arena_block *older;

@@ -31,6 +31,12 @@ void *vector_grow(void *items, size_t *capacity, size_t needed, size_t item_size
 #define vector_append(vector, source, extra) \
     ((extra) ? (void)memcpy((void *)vector_extend(vector, extra), source, (extra) * sizeof *(vector)->items) : (void)0)
 
+// Gives back the room that is not in use.
+#define vector_shrink(vector)                                                                                      \
+    ((vector)->capacity = (vector)->count,                                                                         \
+     (void)((vector)->items = (__typeof__((vector)->items))memory_resize((void *)(vector)->items, (vector)->count, \
+                                                                         sizeof *(vector)->items)))
+
 #define vector_last(vector) ((vector)->items[(vector)->count - 1])
 
 #define vector_free(vector) (free((void *)(vector)->items), (void)memset(vector, 0, sizeof *(vector)))

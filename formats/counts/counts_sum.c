@@ -52,6 +52,7 @@ static struct places merge_stacks(const struct counts sides[SIDES], struct count
             places.of[side][next[side]++] = index;
         }
     }
+    vector_shrink(&sum->stacks);
     return places;
 }
 
@@ -74,6 +75,7 @@ static struct places merge_pairs(const struct pair_counts *left, const struct pa
             places.of[RIGHT][in_right++] = (uint32_t)sum->pairs.count;
         sum->pairs.count++;
     }
+    vector_shrink(&sum->pairs);
     return places;
 }
 
@@ -120,6 +122,7 @@ static void merge_tallies(const struct counts sides[SIDES], struct places stacks
         struct tally *end = merge_runs(runs[LEFT], runs[RIGHT], sum->tallies.items + sum->tallies.count);
         sum->first_tally[stack + 1] = sum->tallies.count = (size_t)(end - sum->tallies.items);
     }
+    vector_shrink(&sum->tallies);
     free_places(pairs);
 }
 
