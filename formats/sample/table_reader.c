@@ -23,6 +23,18 @@ void table_take_summary(struct table_reader *reader)
     reader->reading->has_summary = count == SUMMARY_CUTOFF_COUNT;
 }
 
+static void intern_names(const struct table_reader *reader, const struct name_request *requests, size_t count)
+{
+    // Even a team of one thread costs a system call, which shows in a merge of tiny profiles.
+    if (count <= MANY_NAMES) {
+        names_intern(reader->profile->names, requests, count);
+        return;
+    }
+#pragma omp parallel for schedule(dynamic) num_threads(reader->reading->threads)
+    for (size_t i = 0; i < count; i += NAMES_PER_TURN)
+        names_intern(reader->profile->names, &requests[i], MIN(count - i, NAMES_PER_TURN));
+}
+
 // Interns the next `count` strings, or with SIZE_MAX all that are left, and appends the names.
 static void take_strings(struct table_reader *reader, size_t count, name_vector *names)
 {
@@ -41,9 +53,7 @@ static void take_strings(struct table_reader *reader, size_t count, name_vector 
     const struct name **added = vector_extend(names, requests.count);
     for (size_t i = 0; i < requests.count; i++)
         requests.items[i].name = &added[i];
-#pragma omp parallel for schedule(dynamic) num_threads(reader->reading->threads) if (requests.count > MANY_NAMES)
-    for (size_t i = 0; i < requests.count; i += NAMES_PER_TURN)
-        names_intern(reader->profile->names, &requests.items[i], MIN(requests.count - i, NAMES_PER_TURN));
+    intern_names(reader, requests.items, requests.count);
     vector_free(&requests);
 }
 

@@ -34,7 +34,7 @@ void show_summary(struct buffer *text, const struct summary *summary)
         float blocks = summary->count_number ? 100 * (float)entry->count_number / (float)summary->count_number : 0;
         buffer_format(text,
                       "%" PRIu64 " blocks (%.2f%%) with count >= %" PRIu64 " account for %g%% of the total counts.\n",
-                      entry->count_number, blocks, entry->min_count, 100 * (float)entry->cutoff / SUMMARY_SCALE);
+                      entry->count_number, blocks, entry->min_count, 100 * (float)entry->cutoff / (float)SUMMARY_SCALE);
     }
 }
 

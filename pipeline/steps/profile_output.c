@@ -10,8 +10,6 @@
 #include "stages/encode/encode.h"
 #include "stages/refine/size_limit.h"
 
-enum { PERCENT = 100 };
-
 static bool read_symbol_list(const char *path, struct profile *profile, struct error *error)
 {
     struct profile_file file = {0};
@@ -101,7 +99,7 @@ static void warn_of_dropped(const struct listing *whole, const struct profile *f
                      "%s: to fit in %" PRIu64 " bytes, %zu of %zu %s and %zu of %zu listed symbols were dropped; "
                      "%.2f%% of the counts are left",
                      path, limit, record_count - outcome->kept_records, record_count, records,
-                     symbol_count - fitted->symbols.count, symbol_count, outcome->kept_share * PERCENT);
+                     symbol_count - fitted->symbols.count, symbol_count, outcome->kept_share * 100);
     if (outcome->passed_over)
         warnings_add(warnings, "%s: colder %s fill the room of %zu that did not fit, the hottest of which is %s", path,
                      records, outcome->passed_over, outcome->hottest_passed_over->text);
