@@ -7,7 +7,7 @@ struct member {
     uint64_t guid;
     const struct record *record;
     uint8_t side;
-    int8_t sign;
+    int8_t sign; // -1 takes a copy's counts away again; see push_functions.
     bool is_inlined;
 };
 

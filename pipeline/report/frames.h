@@ -17,7 +17,7 @@ struct function_sums {
     const struct name *name;
     // Over all its frames. Recursion counts once in `total`.
     double own[SIDE_COUNT], total[SIDE_COUNT];
-    uint32_t open_frames;
+    uint32_t open_frames; // While the tree is built: how many of its frames are above the current one.
 };
 
 struct frame_tree {

@@ -31,16 +31,13 @@ static struct output_file *page_open(const char *path, struct bytes source, stru
 // Only a `<` can end a script element or open a comment in it. In JSON it stands only in strings, so it can be escaped.
 static void page_put_json(struct output_file *file, struct bytes json)
 {
-    struct buffer escaped = {0};
     const uint8_t *end = json.data + json.size;
     const uint8_t *at = json.data;
     for (const uint8_t *bracket = NULL; (bracket = memchr(at, '<', (size_t)(end - at))); at = bracket + 1) {
-        buffer_put(&escaped, at, (size_t)(bracket - at));
-        buffer_put_text(&escaped, "\\u003c");
+        output_file_put(file, (struct bytes){at, (size_t)(bracket - at)});
+        put_text(file, "\\u003c");
     }
-    output_file_put(file, buffer_bytes(&escaped));
     output_file_put(file, (struct bytes){at, (size_t)(end - at)});
-    buffer_free(&escaped);
 }
 
 static bool page_close(struct output_file *file, struct error *error)

@@ -108,7 +108,7 @@ def test_a_profile_without_records_is_refused(tmp_path, text):
      "line 10, column 22: AllocCount must be a whole number, not '1 TotalSize'"),
     ("    AllocSites", "\tAllocSites", "line 4, column 1: broken YAML"),
     ("GUID: foo", "GUID: f\udce9o", "line 3, column 13: broken YAML"),
-    ("- Frames:\n", "- Frames:\n          - *f\n", "line 11, column 13: the alias *f has no anchor"),
+    ("- Frames:\n", "- Frames:\n          - *f\n", "line 11, column 13: the alias *f has no"),
     ("- Frames:\n", "- Frames: &f\n          - *f\n", "line 10, column 17: a frame must be a"),
     ("GUID: foo", "GUID: " + "[" * 1_000_000, "line 3, column 11: GUID must be a GUID or"),
 ], ids=lambda value: value[:20])

@@ -152,6 +152,14 @@ def test_baseline_colours(browser, show):
     assert colour_at(browser, *inlined_parse) == colour_at(browser, *parse) and red > blue
 
 
+def test_inlining_alone_is_no_change_between_kinds_of_profile(browser, show):
+    inlined = b"main:60:1\n 1: 10\n 2: parse:50\n  1: 50\n  !Attributes: 2\n"
+    called = b"main:10:1\n 1: 10\nparse:50:1\n 1: 45\n 2: parse:5\n  1: 5\n"
+    show(inlined, called)
+    assert "pre-inlined" in browser.text("#subtitle")
+    assert [colour_at(browser, 0.5, row) for row in (1, 2)] == [GREY, GREY]
+
+
 def test_frames_too_narrow_to_draw_can_be_reached(browser, show):
     show(b"wide:90000:0\n 1: 90000\n" + b"".join(b"f%d:10:0\n 1: 10\n" % n for n in range(999))
          + b"least:1:0\n 1: 1\n")
@@ -208,6 +216,7 @@ def test_batch_page(browser, tmp_path):
 
     skipped, first, *others = browser.rows("traces")
     assert MARKUP_AS_TEXT in skipped[0] and skipped[1] == "skipped" and len(others) == 4
+    assert skipped[0].count(MARKUP_AS_TEXT) == 1
     assert browser.evaluate("document.querySelectorAll('img').length") == 0
     (trace,) = (trace for trace in report["traces"] if first[0].startswith(trace["path"]))
     assert f"{trace['samples']['dropped']['prologue_or_epilogue']} prologue or epilogue" in first[5]

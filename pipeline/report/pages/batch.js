@@ -33,11 +33,13 @@ function stacked(lines) {
   return element("div", "", ...lines.map((line) => element("div", "", line)));
 }
 
-/** A name, with its details, error and warnings below it. */
+/** A name, with its details, error and warnings below it. These need not repeat it. */
 function subject(/** @type {string} */ name, /** @type {string} */ detail,
                  /** @type {{error?: string, warnings?: string[]}} */ { error, warnings = [] }) {
+  const message = (/** @type {string} */ style, /** @type {string} */ text) =>
+    element("div", style, text.startsWith(`${name}: `) ? text.slice(name.length + 2) : text);
   return element("div", "", element("div", "code", name), element("div", "quiet", detail),
-                 element("div", "bad", error ?? ""), ...warnings.map((line) => element("div", "warning", line)));
+                 message("bad", error ?? ""), ...warnings.map((line) => message("warning", line)));
 }
 
 /** @type {Column<{status: string}>} */
@@ -78,9 +80,9 @@ function showBatchHeader({ binaries, samples, stages, traces, trace_counts: coun
   const seconds = sum(stages.map((stage) => stage.seconds));
   const problems = [held && `${counted(held, "profile")} not published`,
                     counts.skipped && `${counted(counts.skipped, "trace")} skipped`].filter(Boolean);
-  byId("subtitle").append(element("span", `badge ${data.status ? "rejected" : "published"}`,
-                                  data.status ? "incomplete" : "complete"), ` ${problems.join(" · ")}`);
-  showFigures([
+  const badge = data.status ? element("span", "badge rejected", "incomplete")
+                            : element("span", "badge published", "complete");
+  showHeader("Batch report", [badge, ` ${problems.join(" · ")}`], [
     ["Profiles published", wholeNumber(published), `of ${counted(binaries.length, "binary", "binaries")} with samples`],
     ["Traces", wholeNumber(traces.length),
      Object.entries(counts).map(([status, count]) => `${wholeNumber(count)} ${status}`).join(", ")],
@@ -104,7 +106,7 @@ function showBinaries(binaries) {
     ...accountColumns,
     numberColumn("Density", ({ density }) => density, (value) => value.toFixed(1),
                  "The mean count of a hot function's lines; 50 is ample"),
-    numberColumn("Lines", (binary) => binary.line_coverage, percent, "The share of samples with a source line"),
+    numberColumn("With lines", (binary) => binary.line_coverage, percent, "The share of samples with a source line"),
     numberColumn("Drift", ({ overlap }) => (overlap === undefined ? undefined : 1 - overlap), percent,
                  "What does not overlap with the profile that was published before"),
     { title: "Gates", style: "list", cell: ({ gates }) => (gates.length ? stacked(gates.map(gateLine)) : "–") },

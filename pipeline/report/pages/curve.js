@@ -1,7 +1,10 @@
 // The cumulative hotness curve: how much of the profile its hottest lines or functions hold.
 "use strict";
 
-/** @typedef {{title: string, style: string, points: [count: number, share: number][]}} Series */
+/**
+ * The words of its title are also its classes in the style sheet.
+ * @typedef {{title: string, points: [count: number, share: number][]}} Series
+ */
 
 /** @param {string} tag @param {Record<string, string | number>} attributes @param {Content[]} contents */
 function shape(tag, attributes, ...contents) {
@@ -40,11 +43,13 @@ function showCurve(series) {
   for (const count of indices(decades + 1).map((decade) => 10 ** decade))
     chart.append(shape("line", { x1: x(count), x2: x(count), y1: top, y2: bottom }),
                  shape("text", { x: x(count), y: bottom + 18, "text-anchor": "middle" }, shortNumber(count)));
-  for (const { title, style, points } of series.filter(({ points }) => points.length)) {
+  chart.append(shape("text", { x: (left + right) / 2, y: bottom + 34, "text-anchor": "middle" },
+                     "how many, from the hottest"));
+  for (const { title, points } of series.filter(({ points }) => points.length)) {
     const [count, share] = points[points.length - 1];
     const path = points.map(([count, share]) => `${x(count).toFixed(1)},${y(share).toFixed(1)}`).join(" ");
-    chart.append(shape("polyline", { class: style, points: path }),
-                 shape("circle", { class: style, cx: x(count), cy: y(share), r: 2 }));
-    byId("curve-legend").append(element("li", style, title));
+    chart.append(shape("polyline", { class: title, points: path }),
+                 shape("circle", { class: title, cx: x(count), cy: y(share), r: 2 }));
+    byId("curve-legend").append(element("li", title, title));
   }
 }

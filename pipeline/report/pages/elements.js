@@ -81,7 +81,7 @@ function byteSize(bytes) {
 }
 
 /**
- * A text over a bar.
+ * A bar, and then a text.
  * @param {number} fill From 0 to 1. @param {string} text
  */
 function meter(fill, text = percent(fill)) {
@@ -90,8 +90,14 @@ function meter(fill, text = percent(fill)) {
   return made;
 }
 
-/** @param {[label: string, value: string, detail: string][]} figures */
-function showFigures(figures) {
+/**
+ * @param {string} title @param {Content[]} subtitle
+ * @param {[label: string, value: string, detail: string][]} figures
+ */
+function showHeader(title, subtitle, figures) {
+  document.title = `${title} · profmill`;
+  byId("title").append(title);
+  byId("subtitle").append(...subtitle);
   for (const [label, value, detail] of figures)
     byId("figures").append(
       element("div", "", element("dt", "", label), element("dd", "value", value), element("dd", "", detail)));

@@ -1,5 +1,5 @@
-# Puts the style sheet and scripts that a page links into it, and writes its bytes as the body of a C array.
-# This happens while configuring, so that the linters need no build.
+# Joins start.html and a page's own part, puts the style sheet and scripts that they link into them, and writes the
+# bytes as the body of a C array. This happens while configuring, so that the linters need no build.
 file(GLOB page_sources ${CMAKE_CURRENT_LIST_DIR}/*.html ${CMAKE_CURRENT_LIST_DIR}/*.css ${CMAKE_CURRENT_LIST_DIR}/*.js)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_sources})
 
@@ -14,7 +14,9 @@ function(inline_links pattern element)
 endfunction()
 
 function(embed_page name)
+    file(READ ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/start.html start)
     file(READ ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${name} page)
+    string(PREPEND page "${start}")
     inline_links("<link rel=\"stylesheet\" href=\"([a-z_.]+)\">" style)
     inline_links("<script src=\"([a-z_.]+)\"></script>" script)
     string(HEX "${page}" digits)

@@ -6,7 +6,7 @@ const MOST_ROWS = 22;
 const NARROWEST_PIXELS = 2;
 const INK = "#111827";
 const MATCH_COLOUR = "#6d28d9";
-const REST_COLOUR = "#94a3b866";
+const REST_COLOUR = "#b4bfcd";
 
 /**
  * @typedef {object} FrameLook
@@ -212,9 +212,10 @@ class FlameGraph {
     pen.fillStyle = colour;
     pen.fillRect(left, top, width, height);
     pen.globalAlpha = 1;
-    if (box.isRest || width < 28) return;
+    if (width < (box.isRest ? 110 : 28)) return;
+    const label = box.isRest ? "narrower frames" : this.fitted(this.look.label(box.frame), width - 6);
     pen.fillStyle = ink;
-    pen.fillText(this.fitted(this.look.label(box.frame), width - 8), left + 4, top + height / 2 + 1, width - 8);
+    pen.fillText(label, left + 3, top + height / 2 + 1, width - 6);
   }
 
   /**
@@ -228,6 +229,8 @@ class FlameGraph {
     while (scopes.length > 1 && needed(scopes.join("::")) > room) scopes.shift();
     const name = scopes.join("::");
     if (needed(name) <= room) return name;
-    return `${name.slice(0, Math.max(Math.floor((name.length * room) / needed(name)) - 2, 1))}…`;
+    const length = Math.floor((name.length * room) / needed(name));
+    // An ellipsis takes the room of two letters.
+    return length < 8 ? name.slice(0, length) : `${name.slice(0, length - 2)}…`;
   }
 }

@@ -19,6 +19,9 @@ function changeText(change) {
   return element("span", change > 0 ? "grew" : "shrank", `${change > 0 ? "+" : "−"}${size}`);
 }
 
+/** Positions among the spellings of a name. */
+const [SYMBOL, SIGNATURE, BRIEF] = [0, 1, 2];
+
 class ProfilePage {
   /** @param {ProfileData} data */
   constructor(data) {
@@ -28,11 +31,14 @@ class ProfilePage {
     this.tree = new FrameTree(data.frames);
     this.colouring = /** @type {HTMLSelectElement} */ (byId("colouring"));
     // Paths mean the same only in profiles of one kind.
-    const isAlike = this.baseline?.layout === this.file.layout && this.baseline.probes === this.file.probes;
+    const isAlike = /** @type {const} */ (["layout", "probes", "preinlined"])
+      .every((trait) => this.baseline?.[trait] === this.file[trait]);
     this.colouring.value = !this.baseline ? "kind" : isAlike ? "path" : "function";
-    this.showHeader();
+    byId("colouring-label").hidden = byId("changes-card").hidden = !this.baseline;
+    this.showSummary();
+    this.showNotes();
     this.flame = new FlameGraph(this.tree, {
-      label: (frame) => (frame ? this.name(data.frames.function[frame], 2) : "all"),
+      label: (frame) => (frame ? this.name(data.frames.function[frame], BRIEF) : "all"),
       colour: (frame) => this.colour(frame),
       describe: (box) => this.describe(box),
     });
@@ -49,10 +55,10 @@ class ProfilePage {
     });
   }
 
-  /** @param {number} index @param {number} form 0 for the symbol, 1 for the signature, 2 for the brief name. */
+  /** @param {number} index @param {number} form */
   name(index, form) {
     const spellings = this.data.functions.names[index];
-    return spellings[form] ?? spellings[0];
+    return spellings[form] ?? spellings[SYMBOL];
   }
 
   /**
@@ -63,24 +69,25 @@ class ProfilePage {
     return columns.map((column, side) => column[row] / this.data.frames.total[side][0]);
   }
 
-  showHeader() {
+  showSummary() {
     const { file, baseline, data } = this;
-    const name = file.path.slice(file.path.lastIndexOf("/") + 1);
-    document.title = `${name} · profmill`;
-    byId("title").textContent = name;
     const layout = { flat: "Flat", inlinees: "With inlinees", contexts: "With calling contexts" }[file.layout];
-    byId("subtitle").textContent = [
+    const subtitle = [
       layout, file.probes ? "by pseudo probes" : "by lines", file.preinlined && "pre-inlined",
       file.hashed && "MD5 names", baseline && `compared with ${baseline.path}`,
     ].filter(Boolean).join(" · ");
     const total = this.tree.width[0];
     const hot = file.cutoffs.find(({ share }) => share === 0.99);
-    showFigures([
+    showHeader(file.path.slice(file.path.lastIndexOf("/") + 1), [subtitle], [
       ["Counts", shortNumber(total), baseline ? `${shortNumber(data.frames.total[1][0])} before` : wholeNumber(total)],
       ["Functions", wholeNumber(data.functions.all), `in ${counted(data.frames.all, "frame")}`],
       ["Lines with counts", wholeNumber(data.lines.all), hot ? `hot from a count of ${wholeNumber(hot.least)}` : ""],
       ["Size", byteSize(file.size), file.format + (baseline ? `; ${byteSize(baseline.size)} before` : "")],
     ]);
+  }
+
+  showNotes() {
+    const { file, baseline, data } = this;
     const drawn = this.tree.width.length - 1;
     const unlisted = data.functions.all - data.functions.total[0].filter(Boolean).length;
     byId("notes").textContent = [
@@ -89,12 +96,12 @@ class ProfilePage {
       drawn < data.frames.all && `Left out as too narrow: ${counted(data.frames.all - drawn, "frame")}.`,
       unlisted > 0 && `Left out as too cold: ${counted(unlisted, "function")}.`,
     ].filter(Boolean).join(" ");
-    byId("colouring-label").hidden = byId("changes-card").hidden = !baseline;
   }
 
   showLegend() {
-    byId("kind-legend").hidden = this.colouring.value !== "kind";
-    byId("change-legend").hidden = this.colouring.value === "kind";
+    const isByKind = this.colouring.value === "kind";
+    for (const key of document.querySelectorAll(".by-kind")) key.toggleAttribute("hidden", !isByKind);
+    byId("change-legend").hidden = isByKind;
     this.flame.draw();
   }
 
@@ -102,14 +109,15 @@ class ProfilePage {
   colour(frame) {
     const { frames, functions } = this.data;
     const index = frames.function[frame];
-    if (frame === 0) return "#cbd5e1";
+    if (frame === 0) return "#dbe2ea";
     if (this.colouring.value === "kind") {
       const shade = (index * 0.618) % 1;
       return frames.inlined[frame] ? `hsl(${158 + shade * 26} 48% ${66 + shade * 8}%)`
                                    : `hsl(${22 + shade * 22} 95% ${68 + shade * 4}%)`;
     }
+    // What lies below a function depends on the kind of profile, so only its own share compares.
     const [share, before] =
-      this.colouring.value === "path" ? this.shares(frames.total, frame) : this.shares(functions.total, index);
+      this.colouring.value === "path" ? this.shares(frames.total, frame) : this.shares(functions.own, index);
     return changeColour(share, before);
   }
 
@@ -120,15 +128,16 @@ class ProfilePage {
     const index = frames.function[frame];
     const facts = [`${percent(width / total)} (${wholeNumber(width)})`];
     if (frame && !isRest) {
+      const before = this.shares(frames.total, frame)[1];
+      if (this.baseline) facts.push(before ? `was ${percent(before)}` : "new here");
       facts.push(`own ${percent(frames.own[frame] / total)}`);
       if (frames.inlined[frame]) facts.push("inlined");
-      const before = this.shares(frames.total, frame)[1];
-      const [everywhere, everywhereBefore] = this.shares(functions.total, index);
-      if (this.baseline) facts.push(before ? `was ${percent(before)}` : "new here");
-      facts.push(`${percent(everywhere)} in all its frames`);
-      if (this.baseline) facts.push(everywhereBefore ? `was ${percent(everywhereBefore)}` : "a new function");
+      const [own, ownBefore] = this.shares(functions.own, index);
+      facts.push(`in all its frames ${percent(functions.total[0][index] / total)}, own ${percent(own)}`);
+      if (this.baseline) facts.push(functions.total[1][index] ? `own was ${percent(ownBefore)}` : "a new function");
     }
-    byId("frame-name").textContent = isRest ? "Narrower frames" : frame ? this.name(index, 1) : "The whole profile";
+    const whole = "The whole profile. Point at a frame for its full name and its figures.";
+    byId("frame-name").textContent = isRest ? "Narrower frames" : frame ? this.name(index, SIGNATURE) : whole;
     byId("frame-facts").textContent = facts.join(" · ");
   }
 
@@ -138,14 +147,14 @@ class ProfilePage {
       const index = functionOf(row);
       const isDrawn = this.data.functions.total[0][index] > 0;
       // Template arguments would push the function's own name out of sight, so the brief form leads.
-      const [brief, signature] = [this.name(index, 2), this.name(index, 1)];
+      const [brief, signature] = [this.name(index, BRIEF), this.name(index, SIGNATURE)];
       const rest = signature.startsWith(brief) ? signature.slice(brief.length) : ` · ${signature}`;
       const name = element("span", "", brief, element("span", "quiet", rest));
       const made = isDrawn ? button("plain", name, () => this.reveal(index)) : element("span", "", name);
       made.title = this.data.functions.names[index].slice(0, 2).reverse().join("\n\n");
       return made;
     };
-    return { title: "Function", style: "name", key: (row) => this.name(functionOf(row), 1), cell };
+    return { title: "Function", style: "name", key: (row) => this.name(functionOf(row), SIGNATURE), cell };
   }
 
   showFunctions() {
@@ -159,7 +168,7 @@ class ProfilePage {
     const hottest = new Table("functions", [
       name,
       numberColumn("Own", share, (value) => meter(value / largest, percent(value)), "In its own lines, inlined or not"),
-      numberColumn("Count", (row) => own[0][row]),
+      numberColumn("Own count", (row) => own[0][row]),
       numberColumn("Total", (row) => this.shares(total, row)[0], percent, "With the frames below its frames"),
       ...(this.baseline ? [changeColumn] : []),
     ], indices(names.length).filter((row) => total[0][row] > 0));
@@ -184,13 +193,14 @@ class ProfilePage {
                                 "In percentage points");
     const table = new Table("lines", [
       this.nameColumn((row) => lines.function[row]),
-      { title: this.file.probes ? "Probe" : "Line", style: "number", cell: place,
-        help: this.file.probes ? "" : "From the function's first line, with any discriminator" },
+      { title: this.file.probes ? "Probe" : "Line", style: "number", cell: place },
       numberColumn("Share", share, (value) => meter(value / share(0), percent(value)), "Of all lines' counts"),
       numberColumn("Count", (row) => lines.count[0][row]),
       ...(this.baseline?.probes === this.file.probes ? [change] : []),
     ], indices(lines.line.length));
     table.sortBy("Share");
+    if (!this.file.probes)
+      byId("lines-note").append(" +3.2 is three lines below the function's first, with discriminator 2.");
     if (lines.line.length < lines.all)
       byId("lines-note").append(` The hottest ${wholeNumber(lines.line.length)} are listed.`);
     return table;
@@ -199,16 +209,16 @@ class ProfilePage {
   showHotness() {
     const { files, functions, frames } = this.data;
     showCurve(files.flatMap((file, side) => [
-      { title: side ? "functions before" : "functions", style: side ? "functions before" : "functions",
+      { title: side ? "functions before" : "functions",
         points: cumulativePoints(functions.own[side], frames.total[side][0]) },
-      { title: side ? "lines before" : "lines", style: side ? "lines before" : "lines",
+      { title: side ? "lines before" : "lines",
         points: file.cutoffs.map(({ lines, share }) => /** @type {[number, number]} */ ([lines, share])) },
     ]));
     const remarks = new Map([[0.5, ""], [0.9, ""], [0.99, ": hot to LLVM"], [0.999999, ": the rest is cold"]]);
     new Table("cutoffs", [
       { title: "Share of the counts",
         cell: ({ share }) => `${Number((share * 100).toFixed(4))}%${remarks.get(share)}` },
-      { title: "Lines", style: "number", cell: ({ lines }) => wholeNumber(lines) },
+      { title: "Lines and copies", style: "number", cell: ({ lines }) => wholeNumber(lines) },
       { title: "Least count", style: "number", cell: ({ least }) => wholeNumber(least) },
     ], this.file.cutoffs.filter(({ share }) => remarks.has(share)));
   }
