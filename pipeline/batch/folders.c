@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -11,10 +10,12 @@
 #include <unistd.h>
 
 #include "pipeline/cli/command.h"
+#include "pipeline/cli/process.h"
 
-enum { WALK_DESCRIPTORS = 4 };
+enum { MOST_REMOVALS = 20 };
 
 static const char staging_prefix[] = ".profmill-batch-";
+static const char *_Atomic open_staging; // For a process that is stopped.
 
 bool folder_create(const char *path, struct error *error)
 {
@@ -31,16 +32,33 @@ bool folder_create(const char *path, struct error *error)
     return fail_errno(error, "%s: cannot make the folder", path);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+// Safe in a signal handler, which opendir is not.
+static void remove_files_in(const char *path)
 {
-    (void)status, (void)kind, (void)place;
-    remove(path);
-    return 0;
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    _Alignas(struct dirent64) char entries[BUFSIZ];
+    for (ssize_t size = 0; (size = getdents64(folder, entries, sizeof entries)) > 0;)
+        for (ssize_t at = 0; at < size;) {
+            const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
+            unlinkat(folder, entry->d_name, 0);
+            at += entry->d_reclen;
+        }
+    close(folder);
 }
 
-static void remove_tree(const char *path)
+// A staging folder holds only files.
+static void remove_staging(const char *path)
 {
-    nftw(path, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
+    // Another thread may add a file meanwhile.
+    for (int attempt = 0; attempt < MOST_REMOVALS && rmdir(path) != 0; attempt++)
+        remove_files_in(path);
+}
+
+static void remove_open_staging(void)
+{
+    const char *path = open_staging;
+    if (path)
+        remove_staging(path);
 }
 
 static void clear_leftovers(const char *path, void (*before_clearing)(const char *staging))
@@ -53,7 +71,7 @@ static void clear_leftovers(const char *path, void (*before_clearing)(const char
             continue;
         char *staging = text_format("%s/%s", path, entry->d_name);
         before_clearing(staging);
-        remove_tree(staging);
+        remove_staging(staging);
         free(staging);
     }
     closedir(listing);
@@ -77,6 +95,8 @@ bool output_folder_open(struct output_folder *folder, const char *path, void (*b
         clear_leftovers(path, before_clearing);
     char *staging = text_format("%s/%s%08" PRIx32 "%08" PRIx32, path, staging_prefix, arc4random(), arc4random());
     *folder = (struct output_folder){path, staging, lock};
+    open_staging = staging;
+    process_on_stop(remove_open_staging);
     return mkdir(staging, ACCESSPERMS) == 0 || fail_errno(error, "%s: cannot write to the folder", path);
 }
 
@@ -94,7 +114,8 @@ void output_folder_close(struct output_folder *folder)
 {
     if (!folder->staging)
         return;
-    remove_tree(folder->staging);
+    remove_staging(folder->staging);
+    open_staging = NULL;
     free(folder->staging);
     close(folder->lock);
     *folder = (struct output_folder){0};

@@ -21,5 +21,5 @@ bool output_folder_open(struct output_folder *folder, const char *path, void (*b
                         struct error *error);
 // Moves a file from the staging folder to its place.
 bool output_folder_publish(const struct output_folder *folder, const char *name, struct error *error);
-// Removes the staging folder. Also for one of all zeros.
+// Removes the staging folder, as a signal that stops the process does too. Also for one of all zeros.
 void output_folder_close(struct output_folder *folder);

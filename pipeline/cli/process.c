@@ -19,6 +19,20 @@ __attribute__((constructor(101))) static void shorten_spinning(void)
     setenv("KMP_BLOCKTIME", "0", false); // For libomp, which a Clang build uses.
 }
 
+static void (*_Atomic own_cleanup)(void);
+
+void process_on_stop(void (*cleanup)(void))
+{
+    own_cleanup = cleanup;
+}
+
+static void remove_temporaries(void)
+{
+    output_file_abandon_all();
+    if (own_cleanup)
+        own_cleanup();
+}
+
 static atomic_bool is_stop_deferred;
 static atomic_int deferred_signal;
 
@@ -28,7 +42,7 @@ static void stop_on_signal(int number)
         deferred_signal = number;
         return;
     }
-    output_file_abandon_all();
+    remove_temporaries();
     signal(number, SIG_DFL);
     raise(number);
 }
@@ -52,7 +66,7 @@ void process_allow_stop(void)
 
 static void stop_without_memory(void)
 {
-    output_file_abandon_all();
+    remove_temporaries();
     fputs("error: out of memory\n", stderr);
     _exit(STATUS_FAILED);
 }
@@ -80,7 +94,7 @@ static void stop_on_lost_page(int number, siginfo_t *fault, void *context)
     (void)number, (void)context;
     while (atomic_flag_test_and_set(&is_reported)) // Several threads may be reading the file.
         pause();
-    output_file_abandon_all();
+    remove_temporaries();
     dprintf(STDERR_FILENO, "error: %s: the file shrank while it was being read, or its disk failed\n",
             file_mapped_at((uintptr_t)fault->si_addr));
     _exit(STATUS_FAILED);

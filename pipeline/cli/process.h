@@ -6,6 +6,8 @@
 // Makes signals and exhausted memory end the process without leaving a temporary file, and makes a closed or
 // over-long output an ordinary write error.
 void process_prepare(void);
+// For a command with temporary files of its own. `cleanup` must be safe in a signal handler.
+void process_on_stop(void (*cleanup)(void));
 
 // For work that must tidy up first: from now on, SIGHUP, SIGINT and SIGTERM are only noted.
 void process_defer_stop(void);

@@ -115,7 +115,7 @@ def test_no_job_outlives_its_run(cluster, fleet):
     with queued_batch(cluster, fleet, "--slurm=2") as process:
         process.terminate()
         assert process.wait(60) == -signal.SIGTERM
-        assert not cluster.jobs()
+        assert not cluster.jobs() and not list(fleet.output.iterdir())
     with queued_batch(cluster, fleet, "--slurm=2"):
         pass  # SIGKILL leaves them to the next run.
     assert cluster.jobs()
