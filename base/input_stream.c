@@ -170,6 +170,14 @@ bool input_stream_read_all(struct input_stream *stream, struct buffer *contents,
     }
 }
 
+bool input_file_read(const char *path, struct buffer *contents, struct error *error)
+{
+    struct input_stream *stream = input_stream_open(path, error);
+    bool read = stream && input_stream_read_all(stream, contents, error);
+    input_stream_close(stream);
+    return read;
+}
+
 bool input_stream_was_cut(const struct input_stream *stream)
 {
     return stream->was_cut;

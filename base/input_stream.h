@@ -21,6 +21,8 @@ bool input_stream_read(struct input_stream *stream, void *destination, size_t si
                        struct error *error);
 // Appends all that is left. Fails if compressed data is cut short.
 bool input_stream_read_all(struct input_stream *stream, struct buffer *contents, struct error *error);
+// The same from opening to closing. `contents` must be freed in any case.
+bool input_file_read(const char *path, struct buffer *contents, struct error *error);
 
 // Whether compressed data ended in the middle of a frame. Everything before the cut has been delivered.
 bool input_stream_was_cut(const struct input_stream *stream);

@@ -57,15 +57,20 @@ static void encode_pair_counts(const struct pair_counts *counted, size_t stack_c
                        counted->first_tally[stack + 1] - counted->first_tally[stack], encoded);
 }
 
+void sample_account_encode(const struct sample_account *account, struct buffer *encoded)
+{
+    buffer_put_uleb(encoded, FIGURE_COUNT);
+    for (size_t figure = 0; figure < FIGURE_COUNT; figure++)
+        buffer_put_uleb(encoded, account->figures[figure]);
+}
+
 void counts_encode(const struct counts *counts, struct bytes identity, struct buffer *encoded)
 {
     buffer_put_text(encoded, magic);
     buffer_put_u32(encoded, VERSION);
     buffer_put_uleb(encoded, identity.size);
     buffer_put(encoded, identity.data, identity.size);
-    buffer_put_uleb(encoded, FIGURE_COUNT);
-    for (size_t figure = 0; figure < FIGURE_COUNT; figure++)
-        buffer_put_uleb(encoded, counts->account.figures[figure]);
+    sample_account_encode(&counts->account, encoded);
     buffer_put_uleb(encoded, counts->stacks.count - ROOT_COUNT);
     for (size_t i = ROOT_COUNT; i < counts->stacks.count; i++) {
         buffer_put_uleb(encoded, i - counts->stacks.items[i].parent);
@@ -98,12 +103,15 @@ static size_t read_entry_count(struct cursor *cursor)
     return 0;
 }
 
-static bool decode_account(struct cursor *cursor, struct sample_account *account)
+struct sample_account sample_account_decode(struct cursor *cursor)
 {
+    struct sample_account account = {0};
     uint64_t count = cursor_uleb(cursor);
+    if (count > FIGURE_COUNT)
+        cursor_fail(cursor);
     for (size_t figure = 0; figure < MIN(count, FIGURE_COUNT); figure++)
-        account->figures[figure] = cursor_uleb(cursor);
-    return count <= FIGURE_COUNT;
+        account.figures[figure] = cursor_uleb(cursor);
+    return account;
 }
 
 // Whether the last stack may follow the one before it. Each stack is climbed past once at most.
@@ -212,7 +220,8 @@ static bool decode_addresses(struct cursor *cursor, struct counts *counts)
 // Returns the name of the part that is damaged, or null.
 static const char *decode_parts(struct cursor *cursor, struct counts *counts)
 {
-    if (!decode_account(cursor, &counts->account) || cursor->overrun)
+    counts->account = sample_account_decode(cursor);
+    if (cursor->overrun)
         return "header";
     if (!decode_stacks(cursor, counts) || cursor->overrun)
         return "stacks";

@@ -13,4 +13,8 @@ void counts_encode(const struct counts *counts, struct bytes identity, struct bu
 // `identity` points into `encoded`. After a failure there is nothing to free.
 bool counts_decode(struct bytes encoded, struct counts *counts, struct bytes *identity, struct error *error);
 
+// The account alone, for other files that hold one. Damage makes the cursor overrun.
+void sample_account_encode(const struct sample_account *account, struct buffer *encoded);
+struct sample_account sample_account_decode(struct cursor *cursor);
+
 bool counts_file_write(const char *path, const struct counts *counts, struct bytes identity, struct error *error);

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/input_stream.h"
 #include "base/lz4_file.h"
 #include "formats/counts/counts_file.h"
 #include "pipeline/batch/generating.h"
@@ -44,7 +45,7 @@ static bool send_message(char *path, struct buffer *message, struct error *error
 // Frees the path. `message` must be freed in any case.
 static bool receive_message(char *path, struct buffer *message, struct cursor *cursor, struct error *error)
 {
-    bool received = stored_file_read(path, message, error);
+    bool received = input_file_read(path, message, error);
     *cursor = cursor_over(buffer_bytes(message));
     received = received && (strcmp(cursor_string(cursor), signature) == 0 ||
                             fail(error, "%s: was written by another version than %s", path, signature));
@@ -171,6 +172,7 @@ static bool generate_share(struct batch *batch, struct buffer *answer)
                                                     gathered_combine(&gathered, 0, run->threads), run->threads);
     gathered_free(&gathered);
     buffer_put_u8(answer, (uint8_t)outcome.status);
+    buffer_put_u8(answer, outcome.has_kept_counts);
     buffer_put(answer, &outcome.use, sizeof outcome.use);
     json_append_to(answer, outcome.report, 0);
     json_decref(outcome.report);
@@ -186,6 +188,7 @@ static struct binary_outcome receive_outcome(const struct batch *batch, size_t b
     struct cursor cursor;
     if (task_check(set, binary, &error) && receive_message(task_answer_path(set, binary), &answer, &cursor, &error)) {
         outcome.status = cursor_u8(&cursor);
+        outcome.has_kept_counts = cursor_u8(&cursor);
         struct bytes use = cursor_bytes(&cursor, sizeof outcome.use);
         memcpy(&outcome.use, use.data, use.size);
         outcome.report = memory_require(json_loadb((const char *)cursor.at, cursor.left, 0, NULL));

@@ -4,8 +4,10 @@
 
 bool batch_prepare(struct batch *batch)
 {
+    struct job *unread = vector_extend(&batch->unread, batch->inputs.count);
+#pragma omp parallel for num_threads(batch->run->threads)
     for (size_t i = 0; i < batch->inputs.count; i++)
-        vector_push(&batch->unread, (struct job){i, input_stamp_of(batch->inputs.items[i].path).size});
+        unread[i] = (struct job){i, input_stamp_of(batch->inputs.items[i].path).size};
     size_t binary_count = batch->catalog.binaries.count;
     batch->totals = allocate_zeroed(struct total, binary_count);
     batch->counts_files = allocate_zeroed(input_list, binary_count);

@@ -18,7 +18,8 @@ enum binary_status {
 struct binary_outcome {
     enum binary_status status;
     struct counts_use use;
-    json_t *report; // Its object in report.json; null if it is unseen.
+    bool has_kept_counts; // In the folder of --keep-counts.
+    json_t *report;       // Its object in report.json; null if it is unseen.
 };
 
 // Set `run` and `request`, and zero the rest.

@@ -45,7 +45,7 @@ static void conclude(struct binary_outcome *outcome, const struct binary *binary
 
 struct binary_outcome failed_outcome(const struct binary *binary, const struct error *error)
 {
-    struct binary_outcome outcome = {BINARY_FAILED, use_of_everything, start_report(binary)};
+    struct binary_outcome outcome = {.status = BINARY_FAILED, .use = use_of_everything, .report = start_report(binary)};
     conclude(&outcome, binary, &(struct sample_account){0}, error);
     return outcome;
 }
@@ -78,10 +78,7 @@ static enum binary_status convert(struct conversion *conversion, const struct ba
                                   json_t *report)
 {
     const struct batch_request *request = batch->request;
-    bool is_usable = choose_counts(conversion, &request->making);
-    if (request->counts_folder && !keep_counts(conversion, request->counts_folder, binary->label))
-        return BINARY_FAILED;
-    if (!is_usable) {
+    if (!choose_counts(conversion, &request->making)) {
         const struct sample_account *account = &conversion->account;
         bool had_samples = samples_used(account, &conversion->use) || account->figures[FIGURE_IMPORTED];
         return had_samples ? BINARY_FAILED : BINARY_NO_SAMPLES;
@@ -105,7 +102,10 @@ struct binary_outcome generate_binary(const struct batch *batch, struct binary *
         .run = &run, .program = binary->program, .counts = counts, .account = counts.account};
     binary->program = NULL;
     struct binary_outcome outcome = {.report = start_report(binary)};
-    outcome.status = convert(&conversion, batch, binary, outcome.report);
+    const char *counts_folder = batch->request->counts_folder;
+    outcome.has_kept_counts = counts_folder && keep_counts(&conversion, counts_folder, binary->label);
+    outcome.status =
+        counts_folder && !outcome.has_kept_counts ? BINARY_FAILED : convert(&conversion, batch, binary, outcome.report);
     outcome.use = conversion.use;
     conversion_free(&conversion);
     binary_close(binary);

@@ -57,10 +57,11 @@ static double load_from(const job_list *jobs, size_t first)
 
 void jobs_run(job_list *jobs, int threads, void (*work)(void *context, size_t index, int threads), void *context)
 {
-    if (jobs->count == 1)
-        work(context, jobs->items[0].index, threads);
-    if (jobs->count <= 1)
+    if (jobs->count <= 1) {
+        if (jobs->count)
+            work(context, jobs->items[0].index, threads);
         return;
+    }
     jobs_order(jobs);
     double total_load = load_from(jobs, 0);
     // Jobs of one size, as a fleet's traces are, end together. Those of the last round then share the idle threads.
@@ -69,7 +70,9 @@ void jobs_run(job_list *jobs, int threads, void (*work)(void *context, size_t in
     double last_load = are_alike ? load_from(jobs, last_round) : total_load;
 #pragma omp parallel for schedule(dynamic) num_threads(MIN((size_t)threads, jobs->count))
     for (size_t i = 0; i < jobs->count; i++) {
-        int share = (int)lround(threads * (double)load_of(jobs->items[i]) / (i < last_round ? total_load : last_load));
+        double competing_load = i < last_round ? total_load : last_load;
+        int share = (int)lround(threads * (double)load_of(jobs->items[i]) / competing_load);
+        // Only a job with several threads may start a team of its own.
         omp_set_max_active_levels(omp_get_active_level() + (share > 1));
         work(context, jobs->items[i].index, MAX(share, 1));
     }

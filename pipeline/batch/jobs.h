@@ -15,7 +15,7 @@ typedef VECTOR(struct job) job_list;
 uint64_t jobs_total_size(const job_list *jobs);
 
 // The larger first, and those of about one size shuffled. Traces that are neighbours by name or size are mostly of
-// one binary, and threads that add to one binary at once each need a sum of their own.
+// one binary, and threads that add to one binary at once each start a sum of their own.
 void jobs_order(job_list *jobs);
 
 // Runs the jobs side by side, in that order. Each gets threads of its own in proportion to its size, so that one huge

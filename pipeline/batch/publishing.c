@@ -13,6 +13,17 @@ static size_t count_with_status(const struct batch *batch, enum binary_status st
     return count;
 }
 
+// Whoever keeps counts deletes the traces next, and so must not take this for a night that only had a bad trace.
+static bool check_kept_counts(const struct batch *batch)
+{
+    const char *folder = batch->request->counts_folder;
+    for (size_t i = 0; folder && i < batch->catalog.binaries.count; i++)
+        if (batch->outcomes[i].status != BINARY_UNSEEN && !batch->outcomes[i].has_kept_counts)
+            return fail(&batch->run->error, "%s: the counts of %s could not be kept", folder,
+                        batch->catalog.binaries.items[i].label);
+    return true;
+}
+
 static enum exit_status status_after(const struct batch *batch, const struct review *review)
 {
     size_t rejected = count_with_status(batch, BINARY_REJECTED);
@@ -54,7 +65,7 @@ enum exit_status publish_all(const struct batch *batch)
     struct review review;
     enum exit_status status = STATUS_FAILED;
     if (review_inputs(batch, &review, &batch->run->error)) {
-        status = status_after(batch, &review);
+        status = check_kept_counts(batch) ? status_after(batch, &review) : STATUS_FAILED;
         if (status != STATUS_FAILED && !publish(batch, &review, status))
             status = STATUS_FAILED;
         print_problems(batch, &review);
@@ -62,7 +73,7 @@ enum exit_status publish_all(const struct batch *batch)
     if (status != STATUS_FAILED) {
         print_results(batch, &review);
         if (batch->request->state_folder)
-            state_prune(batch->request->state_folder, &batch->inputs);
+            state_prune(batch->request->state_folder, &batch->inputs, batch->run->threads);
     }
     review_free(&review);
     return status;

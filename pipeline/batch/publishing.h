@@ -4,5 +4,5 @@
 #include "pipeline/batch/context.h"
 
 // Publishes the profiles that passed, with the reports, and prints the results. If no binary got as far as the gates,
-// it fails and publishes nothing.
+// or if counts that were to be kept were not, it fails and publishes nothing.
 enum exit_status publish_all(const struct batch *batch);

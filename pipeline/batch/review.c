@@ -17,7 +17,7 @@ struct counts_use batch_use(const struct batch *batch)
     return (struct counts_use){.addresses = true};
 }
 
-// Adds all figures of the part but its used samples.
+// Adds all figures of the part but its used samples. Those may be in other parts too.
 static void add_unused(struct sample_account *sum, struct sample_account part, const struct counts_use *use)
 {
     for (size_t root = 0; root < ROOT_COUNT; root++)
@@ -40,6 +40,7 @@ struct sample_account trace_account(const struct batch *batch, size_t input, con
         if (!record->is_trace)
             add_count(&left, samples_read(&part->account));
     }
+    // The parts may have dropped the same samples, so no more are dropped than there were. The rest were used.
     for (size_t fate = 0; fate < SAMPLE_FATE_COUNT; fate++) {
         account.figures[fate] = MIN(account.figures[fate], left);
         left -= account.figures[fate];

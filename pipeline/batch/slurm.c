@@ -8,9 +8,10 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/input_stream.h"
+#include "base/numbers.h"
 #include "base/output_file.h"
 #include "base/text_lines.h"
-#include "pipeline/batch/stored.h"
 #include "pipeline/cli/process.h"
 #include "pipeline/cli/progress.h"
 
@@ -155,7 +156,7 @@ static struct buffer read_task_file(struct task_set set, size_t index, const cha
     char *path = task_path(set, index, ending);
     struct buffer contents = {0};
     struct error ignored;
-    stored_file_read(path, &contents, &ignored);
+    input_file_read(path, &contents, &ignored);
     free(path);
     return contents;
 }

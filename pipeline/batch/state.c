@@ -162,7 +162,7 @@ bool state_load(struct state *state, const char *path, struct trace_counts *coun
     struct buffer header = {0};
     struct error ignored;
     char *entry = start_entry(state, path, input_stamp_of(path), &header);
-    bool loaded = entry && stored_file_read(entry, &counted->storage, &ignored) &&
+    bool loaded = entry && input_file_read(entry, &counted->storage, &ignored) &&
                   load_entry(state, buffer_bytes(&header), counted);
     if (!loaded)
         trace_counts_free(counted);
@@ -222,22 +222,42 @@ static bool is_abandoned(const char *temporary)
     return stat(temporary, &status) == 0 && time(NULL) - status.st_mtime > ABANDONED_SECONDS;
 }
 
-void state_prune(const char *folder, const input_list *inputs)
+typedef MAP(uint64_t, bool) hash_set;
+
+static hash_set path_hashes_of(const input_list *inputs, int threads)
+{
+    uint64_t *hashes = allocate(uint64_t, inputs->count);
+#pragma omp parallel for num_threads(threads)
+    for (size_t i = 0; i < inputs->count; i++) {
+        char real[PATH_MAX];
+        hashes[i] = realpath(inputs->items[i].path, real) ? path_hash_of(real) : 0;
+    }
+    hash_set set = {0};
+    for (size_t i = 0; i < inputs->count; i++)
+        map_insert(&set, &hashes[i]);
+    free(hashes);
+    return set;
+}
+
+// The entries of this run's inputs need not be opened.
+static bool is_obsolete(const char *path, const hash_set *current)
+{
+    const char *name = basename(path);
+    if (fnmatch("*.state", name, 0) != 0)
+        return fnmatch(".profmill-*.tmp", name, 0) == 0 && is_abandoned(path);
+    uint64_t hash = strtoull(name, NULL, HEXADECIMAL);
+    return map_find(current, &hash) == MAP_ABSENT && input_has_gone(path);
+}
+
+void state_prune(const char *folder, const input_list *inputs, int threads)
 {
     DIR *listing = opendir(folder);
     if (!listing)
         return;
-    MAP(uint64_t, bool) current = {0};
-    for (size_t i = 0; i < inputs->count; i++) {
-        char real[PATH_MAX];
-        if (realpath(inputs->items[i].path, real))
-            map_insert(&current, &(uint64_t){path_hash_of(real)});
-    }
+    hash_set current = path_hashes_of(inputs, threads);
     for (const struct dirent *file = NULL; (file = readdir(listing));) {
         char *path = text_format("%s/%s", folder, file->d_name);
-        uint64_t hash = strtoull(file->d_name, NULL, HEXADECIMAL);
-        bool is_unused = fnmatch("*.state", file->d_name, 0) == 0 && map_find(&current, &hash) == MAP_ABSENT;
-        if (is_unused ? input_has_gone(path) : fnmatch(".profmill-*.tmp", file->d_name, 0) == 0 && is_abandoned(path))
+        if (is_obsolete(path, &current))
             unlink(path);
         free(path);
     }

@@ -30,4 +30,4 @@ bool state_save(struct state *state, const char *path, struct input_stamp stamp,
                 struct error *error);
 
 // Removes the entries of inputs that no longer exist, and what killed runs left half written.
-void state_prune(const char *folder, const input_list *inputs);
+void state_prune(const char *folder, const input_list *inputs, int threads);

@@ -2,8 +2,6 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/error.h"
-#include "formats/counts/account.h"
 
 // Read with cursor_string.
 static inline void store_text(struct buffer *stored, const char *text)
@@ -27,9 +25,3 @@ static inline size_t load_count(struct cursor *cursor)
 {
     return cursor_check_count(cursor, cursor_uleb(cursor), 1);
 }
-
-void store_account(struct buffer *stored, const struct sample_account *account);
-struct sample_account load_account(struct cursor *cursor);
-
-// Reads what lz4_file_write wrote. `contents` must be freed in any case.
-bool stored_file_read(const char *path, struct buffer *contents, struct error *error);

@@ -1,8 +1,10 @@
 #include "pipeline/batch/trace_record.h"
 
+#include "formats/counts/counts_file.h"
+
 const char *trace_record_keep(struct trace_record *record, const char *text)
 {
-    return arena_copy(&record->arena, text, strlen(text) + 1);
+    return arena_text(&record->arena, text, strlen(text));
 }
 
 void trace_record_store(const struct trace_record *record, struct buffer *stored)
@@ -11,7 +13,7 @@ void trace_record_store(const struct trace_record *record, struct buffer *stored
     buffer_put_u8(stored, record->is_trace);
     buffer_put_uleb(stored, record->size);
     store_text(stored, record->cause ? record->cause : "");
-    store_account(stored, &record->unrouted);
+    sample_account_encode(&record->unrouted, stored);
     buffer_put_uleb(stored, record->routed);
     buffer_put_uleb(stored, record->warnings.count);
     for (size_t i = 0; i < record->warnings.count; i++)
@@ -27,7 +29,7 @@ void trace_record_store(const struct trace_record *record, struct buffer *stored
     buffer_put_uleb(stored, record->parts.count);
     for (size_t i = 0; i < record->parts.count; i++) {
         buffer_put_u64(stored, record->parts.items[i].binary_key);
-        store_account(stored, &record->parts.items[i].account);
+        sample_account_encode(&record->parts.items[i].account, stored);
     }
 }
 
@@ -43,7 +45,7 @@ struct trace_record trace_record_load(struct cursor *cursor)
     record.size = cursor_uleb(cursor);
     const char *cause = cursor_string(cursor);
     record.cause = *cause ? cause : NULL;
-    record.unrouted = load_account(cursor);
+    record.unrouted = sample_account_decode(cursor);
     record.routed = cursor_uleb(cursor);
     for (size_t left = load_count(cursor); left > 0; left--)
         vector_push(&record.warnings, cursor_string(cursor));
@@ -57,7 +59,7 @@ struct trace_record trace_record_load(struct cursor *cursor)
     for (size_t left = load_count(cursor); left > 0; left--) {
         struct trace_part *part = vector_extend(&record.parts, 1);
         part->binary_key = cursor_u64(cursor);
-        part->account = load_account(cursor);
+        part->account = sample_account_decode(cursor);
     }
     return record;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "formats/counts/account.h"
 #include "pipeline/batch/stored.h"
 
 enum trace_status { TRACE_READ, TRACE_REUSED, TRACE_SKIPPED, TRACE_STATUS_COUNT };

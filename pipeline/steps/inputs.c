@@ -55,10 +55,7 @@ static bool add_listed(struct bytes line, input_list *inputs, struct error *erro
 static bool read_list(const char *path, input_list *inputs, struct error *error)
 {
     struct buffer contents = {0};
-    struct input_stream *stream = input_stream_open(path, error);
-    bool read = stream && input_stream_read_all(stream, &contents, error);
-    if (stream)
-        input_stream_close(stream);
+    bool read = input_file_read(path, &contents, error);
     struct text_lines lines = text_lines_over(buffer_bytes(&contents));
     for (struct bytes line; read && text_lines_next(&lines, &line);)
         read = line.data[0] == '#' || add_listed(line, inputs, error) || fail_in(error, "%s:%zu", path, lines.number);

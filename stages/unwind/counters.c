@@ -37,14 +37,6 @@ void counter_list_make_room(counter_list *list)
     vector_reserve(list, MAX(list->count, 1));
 }
 
-size_t counters_size(const struct counters *counters)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < COUNTER_LIST_COUNT; i++)
-        count += counters->lists[i].capacity;
-    return count * sizeof(struct counter);
-}
-
 void counters_free(struct counters *counters)
 {
     for (size_t i = 0; i < COUNTER_LIST_COUNT; i++)

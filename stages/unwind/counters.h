@@ -40,6 +40,4 @@ static inline void counters_add(struct counters *counters, struct counter increm
     list->items[list->count++] = increment;
 }
 
-// The bytes that they take.
-size_t counters_size(const struct counters *counters);
 void counters_free(struct counters *counters);

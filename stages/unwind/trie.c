@@ -98,8 +98,3 @@ void trie_add_counts(struct trie *trie, struct counts *counts, uint64_t weight)
 {
     counts_sum_add(&trie->added, counts, weight);
 }
-
-size_t trie_size(const struct trie *trie)
-{
-    return sizeof *trie + counters_size(&trie->counters) + counts_sum_size(&trie->added);
-}

@@ -86,5 +86,3 @@ uint32_t trie_push(struct trie *trie, uint32_t parent, uint64_t call_address);
 
 // Adds `weight` times the counts and their account. Takes them over, and leaves them all zeros.
 void trie_add_counts(struct trie *trie, struct counts *counts, uint64_t weight);
-// About the bytes that its counts take; never zero.
-size_t trie_size(const struct trie *trie);

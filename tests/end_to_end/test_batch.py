@@ -3,6 +3,7 @@ import os
 import pty
 import resource
 import shutil
+import signal
 import subprocess
 import time
 
@@ -12,6 +13,7 @@ from support import (LINES, PROBES, PROFMILL, assert_same_text, build, generate,
                      record, run, source_file)
 from support.binaries import build_id
 from support.fleet import Fleet, profiles_in, two_services
+from support.slurm import wait_until
 
 LIBRARY = """
 unsigned step(unsigned value) {
@@ -177,6 +179,27 @@ def test_kept_counts_and_weights_add_up(fleet):
     fleet.batch("--weighted-input", f"6,{fleet.traces}")
     assert profiles_in(fleet.output) == profiles and fleet.report()["samples"]["used"] == used
     assert profiles == fleet.expected("--weighted-input", f"6,{fleet.traces}")
+
+
+def test_counts_that_cannot_be_kept_fail_the_run(fleet):
+    """The manual's recipe deletes the traces after exit status 3."""
+    kept = fleet.root / "kept"
+    blocked = kept / fleet.profile_name("flat").replace(".prof", ".counts")
+    blocked.mkdir(parents=True)
+    errors = fleet.batch("--keep-counts", kept, status=1).stderr
+    assert f"{blocked}: cannot write" in errors
+    assert f"error: {kept}: the counts of {blocked.stem} could not be kept" in errors
+    assert not list(fleet.output.iterdir())
+
+
+def test_a_signal_leaves_no_hidden_folder(fleet):
+    with subprocess.Popen([PROFMILL, *fleet.arguments("-")], stdin=subprocess.PIPE) as process:
+        (staging,) = wait_until(lambda: list(fleet.output.glob(".*")), "the staging folder")
+        for index in range(1000):
+            (staging / f"{index}.prof").touch()
+        process.terminate()
+        assert process.wait(60) == -signal.SIGTERM
+    assert not list(fleet.output.iterdir())
 
 
 def test_its_own_files_are_not_inputs(fleet):

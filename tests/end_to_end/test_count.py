@@ -294,10 +294,12 @@ def test_a_terminal_shows_progress(flat, tmp_path):
         time.sleep(0.25)
         process.communicate(text)
     assert process.returncode == 0
-    assert re.search(rb"\rcounting: \d+ MB at \d+ MB/s.*\r\x1b\[K4000 samples read",
-                     os.read(screen, 4096))
-    os.close(screen)
     os.close(terminal)
+    shown = b""
+    while b"samples read" not in shown:  # A terminal hands on its text in pieces, and then fails.
+        shown += os.read(screen, 4096)
+    os.close(screen)
+    assert re.search(rb"\rcounting: \d+ MB at \d+ MB/s.*\r\x1b\[K4000 samples read", shown)
 
 
 @pytest.mark.parametrize("arguments", [["--binary", "a", "b"], ["--binary", "a", "-o", "b"]])

@@ -165,7 +165,7 @@ def test_a_large_profile_that_shrinks(tmp_path):
 @pytest.mark.release_only
 def test_exhausted_memory_at_any_stage(job):
     messages = []
-    for kilobytes in range(1024, 200000, 512):
+    for kilobytes in range(1024, 200000, 128):
         result = job.run(preexec_fn=limited(resource.RLIMIT_DATA, kilobytes << 10), status=None)
         if result.returncode == 0:
             break

@@ -124,7 +124,10 @@ static void repeated_counters_take_no_more_room(void **unused)
     for (uint64_t repeat = 0; repeat < REPEATS; repeat++)
         for (uint64_t from = 2; from < 2 + ADDRESSES; from++)
             trie_count_pair(trie, ROOT_CHAIN, PAIR_RANGE, (struct address_pair){from, from}, from);
-    assert_true(trie_size(trie) < (size_t)REPEATS * ADDRESSES * sizeof(struct counter) / 4);
+    size_t room = 0;
+    for (size_t i = 0; i < COUNTER_LIST_COUNT; i++)
+        room += trie->counters.lists[i].capacity;
+    assert_true(room < (size_t)REPEATS * ADDRESSES / 4);
     struct counts counts = combine_tries(&trie, 1, 2);
     assert_int_equal(counts.ranges.tallies.count, ADDRESSES);
     for (size_t i = 0; i < ADDRESSES; i++)
