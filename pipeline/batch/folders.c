@@ -36,6 +36,8 @@ bool folder_create(const char *path, struct error *error)
 static void remove_files_in(const char *path)
 {
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return;
     _Alignas(struct dirent64) char entries[BUFSIZ];
     for (ssize_t size = 0; (size = getdents64(folder, entries, sizeof entries)) > 0;)
         for (ssize_t at = 0; at < size;) {
