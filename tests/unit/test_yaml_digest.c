@@ -8,34 +8,36 @@
 enum { EDITED_TEXTS = 4000, MOST_EDITS = 3 };
 
 struct style {
-    const char *start, *frame, *separator, *end;
+    const char *start, *item, *separator, *end;
 };
 
 #define BLOCK_START "HeapProfileRecords:\n- GUID: 1\n  AllocSites:\n  - Callstack:\n    - "
 #define BLOCK_END "\n    MemInfoBlock:\n      AllocCount: 1\n      TotalSize: 20\n- GUID: 2\n  CallSites:\n"
 #define FLOW_FRAME "{ Function: 0x#, LineOffset: #, Column: 2, IsInlineFrame: true }"
 
-// A frame's number takes the place of each `#` in it.
+// An item's number takes the place of each `#` in it.
 static const struct style styles[] = {
     {BLOCK_START, FLOW_FRAME, "\n    - ", BLOCK_END},
     {"\xef\xbb\xbf# é\r\n" BLOCK_START, FLOW_FRAME, " # é\r\n  # - " FLOW_FRAME "\r\n    - ", BLOCK_END},
     {BLOCK_START, "Column: #\n      Function: 'f#.llvm.1'\n      LineOffset: 1\n      IsInlineFrame: no", "\n    - ",
      BLOCK_END},
     {"HeapProfileRecords:\n- GUID: 1\n  CallSites:\n  - &stack\n    - ", FLOW_FRAME, "\n    - ", "\n  - *stack\n"},
+    {"HeapProfileRecords:\n- GUID: 1\n  CallSites:\n  - Frames: []\n    CalleeGuids: [ ", "0x#", ", ", " ]\n"},
+    {"DataAccessProfiles:\n  KnownColdSymbols:\n  - ", "'a-#'", "\n  - ", "\n  KnownColdStrHashes:\n  - 1\n"},
     {"{\"HeapProfileRecords\": [{\"GUID\": 1, \"AllocSites\": [{\"Callstack\": [",
      "{\"Function\":#,\"LineOffset\":#,\n\"Column\":2,\"IsInlineFrame\":false}", ", ",
      "], \"MemInfoBlock\":\n  {\n   \"TotalSize\": 3\n  }\n}]}]}"},
 };
 
-static struct buffer text_in(const struct style *style, uint64_t frame_count)
+static struct buffer text_in(const struct style *style, uint64_t item_count)
 {
     struct buffer text = {0};
     buffer_put_text(&text, style->start);
-    for (uint64_t frame = 0; frame < frame_count; frame++) {
-        buffer_put_text(&text, frame ? style->separator : "");
-        for (const char *at = style->frame; *at; at++) {
+    for (uint64_t i = 0; i < item_count; i++) {
+        buffer_put_text(&text, i ? style->separator : "");
+        for (const char *at = style->item; *at; at++) {
             if (*at == '#')
-                buffer_put_decimal(&text, frame * 7);
+                buffer_put_decimal(&text, i * 7);
             else
                 buffer_put_u8(&text, (uint8_t)*at);
         }
@@ -70,7 +72,7 @@ static bool is_read_by_digest(struct bytes text, struct name_pool *names)
     return is_read;
 }
 
-static void test_libyaml_sees_no_frame_of_a_usual_style(void **state)
+static void test_libyaml_sees_no_item_of_a_usual_style(void **state)
 {
     (void)state;
     struct name_pool *names = name_pool_create();
@@ -126,7 +128,7 @@ static void test_a_digest_never_changes_an_edited_text(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_libyaml_sees_no_frame_of_a_usual_style),
+        cmocka_unit_test(test_libyaml_sees_no_item_of_a_usual_style),
         cmocka_unit_test(test_a_digest_never_changes_an_edited_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

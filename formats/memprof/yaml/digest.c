@@ -13,12 +13,13 @@ struct maker {
     size_t last_shape, lesson_count;
 };
 
-// What tells whether a mapping may start.
+// What tells whether a node may start.
 struct surroundings {
     const uint8_t *line;
-    bool is_line_head; // The line has had only blanks and dashes.
-    size_t key_column; // Where the last head ended.
-    uint8_t previous;  // The last byte that is no blank and in no comment.
+    bool is_line_head;   // The line has had only blanks and dashes.
+    size_t key_column;   // Where the last head ended.
+    bool is_among_words; // Of a list in square brackets that has had nothing else.
+    uint8_t previous;    // The last byte that is no blank and in no comment.
 };
 
 static struct bytes source_from(const struct maker *maker, const uint8_t *at)
@@ -49,30 +50,23 @@ static bool separates_items(struct bytes gap)
 }
 
 // It has the last shape, and belongs to the last run.
-static void add_mapping(struct maker *maker, struct bytes mapping)
+static void add_node(struct maker *maker, struct bytes node)
 {
     struct digest *digest = &maker->digest;
     struct shape *shape = &digest->shapes.items[maker->last_shape];
-    buffer_put_uleb(&digest->mappings, maker->last_shape);
+    buffer_put_uleb(&digest->nodes, maker->last_shape);
     for (size_t i = 0; i < shape->value_count; i++)
-        buffer_put_uleb(&digest->mappings, shape_value(shape, i)->size);
+        buffer_put_uleb(&digest->nodes, shape_value(shape, i)->size);
     vector_last(&digest->runs).count++;
-    maker->copied = mapping.data + mapping.size;
+    maker->copied = node.data + node.size;
 }
 
-static size_t match_whole(struct shape *shape, struct bytes text, size_t column)
-{
-    size_t size = shape->column == column ? shape_match(shape, text) : 0;
-    if (size && column != IN_BRACES && !block_mapping_ends((struct bytes){text.data + size, text.size - size}, column))
-        return 0;
-    return size;
-}
-
-// The size of the mapping with which `text` starts, or zero. Its shape becomes the last one.
-static size_t match_known(struct maker *maker, struct bytes text, size_t column)
+// The size of the node with which `text` starts, or zero. Its shape becomes the last one.
+static size_t match_known(struct maker *maker, struct bytes text, size_t layout)
 {
     for (size_t left = maker->digest.shapes.count; left; left--) {
-        size_t size = match_whole(&maker->digest.shapes.items[maker->last_shape], text, column);
+        struct shape *shape = &maker->digest.shapes.items[maker->last_shape];
+        size_t size = shape->layout == layout ? shape_match(shape, text) : 0;
         if (size)
             return size;
         if (++maker->last_shape == maker->digest.shapes.count)
@@ -81,17 +75,17 @@ static size_t match_known(struct maker *maker, struct bytes text, size_t column)
     return 0;
 }
 
-static size_t match_new(struct maker *maker, struct bytes text, size_t column)
+static size_t match_new(struct maker *maker, struct bytes text, size_t layout)
 {
     size_t lessons = FIRST_LESSONS + ((size_t)(text.data - maker->source.data) / BYTES_PER_LESSON);
     if (maker->digest.shapes.count == MOST_SHAPES || maker->lesson_count >= lessons)
         return 0;
-    struct bytes mapping = shape_extent(text, column);
-    if (!mapping.size)
+    struct bytes node = shape_extent(text, layout);
+    if (!node.size)
         return 0;
     maker->lesson_count++;
     struct shape shape;
-    size_t size = shape_learn(&shape, mapping, column) ? match_whole(&shape, text, column) : 0;
+    size_t size = shape_learn(&shape, node, layout) ? shape_match(&shape, text) : 0;
     if (size) {
         maker->last_shape = maker->digest.shapes.count;
         vector_push(&maker->digest.shapes, shape);
@@ -99,29 +93,29 @@ static size_t match_new(struct maker *maker, struct bytes text, size_t column)
     return size;
 }
 
-// False if no mapping starts at `at`. A run goes on only past a separator that libyaml gets to see just before it, so
+// False if no node starts at `at`. A run goes on only past a separator that libyaml gets to see just before it, so
 // the first item of a list is a run of its own.
-static bool take_run(struct maker *maker, const uint8_t *at, size_t column)
+static bool take_run(struct maker *maker, const uint8_t *at, size_t layout)
 {
-    size_t size = match_known(maker, source_from(maker, at), column);
+    size_t size = match_known(maker, source_from(maker, at), layout);
     if (!size)
-        size = match_new(maker, source_from(maker, at), column);
+        size = match_new(maker, source_from(maker, at), layout);
     if (!size)
         return false;
     struct bytes gap = {maker->copied, (size_t)(at - maker->copied)};
     bool may_go_on = maker->digest.runs.count && separates_items(gap);
     put_text(maker, gap);
-    struct mapping_run run = {
-        .alias_index = maker->character_count, .start = at, .gap = gap.size, .is_block_style = column != IN_BRACES};
+    struct node_run run = {
+        .alias_index = maker->character_count, .start = at, .gap = gap.size, .is_block_style = is_block_layout(layout)};
     vector_push(&maker->digest.runs, run);
     put_text(maker, (struct bytes){(const uint8_t *)"*m ", strlen("*m ")});
     while (size) {
-        add_mapping(maker, (struct bytes){at, size});
+        add_node(maker, (struct bytes){at, size});
         struct cursor rest = cursor_over(source_from(maker, maker->copied));
         if (!may_go_on || !bytes_equal(cursor_bytes(&rest, gap.size), gap))
             break;
         at = rest.at;
-        size = match_known(maker, source_from(maker, at), column);
+        size = match_known(maker, source_from(maker, at), layout);
     }
     return true;
 }
@@ -136,12 +130,15 @@ static const uint8_t *pass_token(struct maker *maker, struct surroundings *aroun
     if (around->is_line_head && *at == '-')
         return at + 1;
     if (*at == '{' && (previous == '-' || previous == ':' || previous == ',' || previous == '['))
-        is_taken = take_run(maker, at, IN_BRACES);
+        is_taken = take_run(maker, at, FLOW_MAPPING);
+    else if (around->is_among_words && *at != ',')
+        is_taken = take_run(maker, at, FLOW_ITEM);
     else if (around->is_line_head && (previous == '-' || (previous == ':' && column > around->key_column)))
         is_taken = take_run(maker, at, column);
     if (around->is_line_head)
         around->key_column = column;
     around->is_line_head = false;
+    around->is_among_words = *at == '[' ? previous == ':' : around->is_among_words && (is_taken || *at == ',');
     return is_taken ? maker->copied : at + 1;
 }
 
@@ -173,7 +170,7 @@ void digest_free(struct digest *digest)
 {
     buffer_free(&digest->text);
     vector_free(&digest->shapes);
-    buffer_free(&digest->mappings);
+    buffer_free(&digest->nodes);
     vector_free(&digest->runs);
 }
 
@@ -181,7 +178,7 @@ bool digest_open_run(struct digest *digest, size_t index, bool in_brackets)
 {
     if (digest_is_read(digest))
         return false;
-    struct mapping_run run = digest->runs.items[digest->runs_opened];
+    struct node_run run = digest->runs.items[digest->runs_opened];
     if (run.alias_index != index || (run.is_block_style && in_brackets))
         return false;
     digest->rest_of_run = run;
@@ -189,12 +186,12 @@ bool digest_open_run(struct digest *digest, size_t index, bool in_brackets)
     return true;
 }
 
-struct shape *digest_next_mapping(struct digest *digest)
+struct shape *digest_next_node(struct digest *digest)
 {
-    struct mapping_run *run = &digest->rest_of_run;
+    struct node_run *run = &digest->rest_of_run;
     if (!run->count)
         return NULL;
-    struct cursor sizes = cursor_from(buffer_bytes(&digest->mappings), digest->mappings_offset);
+    struct cursor sizes = cursor_from(buffer_bytes(&digest->nodes), digest->nodes_offset);
     struct shape *shape = &digest->shapes.items[cursor_uleb(&sizes)];
     const uint8_t *at = run->start;
     for (size_t i = 0; i < shape->value_count; i++) {
@@ -202,7 +199,7 @@ struct shape *digest_next_mapping(struct digest *digest)
         *shape_value(shape, i) = value;
         at = value.data + value.size;
     }
-    digest->mappings_offset = digest->mappings.count - sizes.left;
+    digest->nodes_offset = digest->nodes.count - sizes.left;
     if (--run->count)
         run->start = at + shape->fixed[shape->value_count].size + run->gap;
     return shape;

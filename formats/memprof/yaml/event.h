@@ -9,7 +9,7 @@
 
 struct event {
     yaml_event_type_t type;
-    bool is_bare;      // It is written without quotes, brackets or a `...`.
+    bool is_bare;      // It is written without quotes, brackets, `---` or `...`.
     struct bytes text; // Of a scalar.
     yaml_mark_t place;
 
@@ -37,6 +37,8 @@ static inline struct event event_of(const yaml_event_t *parsed)
         event.is_bare = parsed->data.sequence_start.style == YAML_BLOCK_SEQUENCE_STYLE;
     } else if (parsed->type == YAML_MAPPING_START_EVENT) {
         event.is_bare = parsed->data.mapping_start.style == YAML_BLOCK_MAPPING_STYLE;
+    } else if (parsed->type == YAML_DOCUMENT_START_EVENT) {
+        event.is_bare = parsed->data.document_start.implicit;
     } else if (parsed->type == YAML_DOCUMENT_END_EVENT) {
         event.is_bare = parsed->data.document_end.implicit;
     }

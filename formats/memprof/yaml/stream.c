@@ -97,11 +97,11 @@ static bool give_parsed(struct yaml_stream *stream)
 
 static bool give_digested(struct yaml_stream *stream)
 {
-    struct shape *shape = stream->digest ? digest_next_mapping(stream->digest) : NULL;
+    struct shape *shape = stream->digest ? digest_next_node(stream->digest) : NULL;
     if (!shape)
         return false;
-    anchors_see(&stream->anchors, NULL, shape->events, shape_event_count(shape));
-    give(stream, shape->events, shape_event_count(shape));
+    anchors_see(&stream->anchors, NULL, shape->events, shape->event_count);
+    give(stream, shape->events, shape->event_count);
     return true;
 }
 
