@@ -47,6 +47,12 @@ file(GLOB_RECURSE pipeline_sources CONFIGURE_DEPENDS pipeline/*.c)
 add_executable(profmill ${pipeline_sources})
 target_compile_definitions(profmill PRIVATE PROFMILL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(profmill PRIVATE profmill_library)
+# The shared jemalloc loads the C++ library, which adds half to a small job. A sanitizer brings its own allocator.
+if(NOT PROFMILL_SANITIZE)
+    find_library(JEMALLOC libjemalloc_pic.a REQUIRED)
+    target_link_libraries(profmill PRIVATE ${JEMALLOC})
+    target_link_options(profmill PRIVATE -umalloc) # Link-time optimization would hide that it is needed.
+endif()
 include(pipeline/report/pages/embed.cmake)
 
 add_subdirectory(packaging)

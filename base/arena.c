@@ -3,25 +3,18 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 
-enum { SMALLEST_BLOCK = 512, LARGEST_BLOCK = 4 << 20, FIRST_LIST_CAPACITY = 2 };
+enum { SMALLEST_BLOCK = 512, LARGEST_BLOCK = 1 << 20, FIRST_LIST_CAPACITY = 2 };
 
 struct arena_block {
     struct arena_block *older;
     uint8_t bytes[];
 };
 
-struct arena arena_for_much(void)
-{
-    return (struct arena){.reserved = HUGE_PAGE_SIZE};
-}
-
 void arena_add_block(struct arena *arena, size_t needed)
 {
     size_t usual = MIN(MAX(arena->reserved, SMALLEST_BLOCK), LARGEST_BLOCK);
-    size_t size = saturating_add(sizeof(struct arena_block), needed);
-    bool is_huge = usual >= HUGE_PAGE_SIZE && size <= HUGE_PAGE_SIZE;
-    size = is_huge ? usual - usual % HUGE_PAGE_SIZE : MAX(size, usual);
-    struct arena_block *block = is_huge ? memory_huge_pages(size) : memory_resize(NULL, 1, size);
+    size_t size = MAX(saturating_add(sizeof(struct arena_block), needed), usual);
+    struct arena_block *block = memory_resize(NULL, 1, size);
     block->older = arena->blocks;
     *arena = (struct arena){
         .blocks = block, .next = block->bytes, .left = size - sizeof *block, .reserved = arena->reserved + size};

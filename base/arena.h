@@ -14,8 +14,6 @@ struct arena {
     size_t left, reserved;
 };
 
-// An empty arena that starts on huge pages, for what is known to need a megabyte or more: small pages fault one by one.
-struct arena arena_for_much(void);
 void arena_add_block(struct arena *arena, size_t needed);
 // Hands everything in `donor` to `arena`, and leaves `donor` empty.
 void arena_adopt(struct arena *arena, struct arena *donor);

@@ -1,12 +1,7 @@
 #include "base/memory.h"
 
-#include <malloc.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
-
-enum { SMALL_PAGE_SIZE = 4096 };
 
 static void (*exhaustion_handler)(void);
 
@@ -29,31 +24,19 @@ void *memory_require(void *allocation)
     return allocation;
 }
 
-// Large tables are read at random, and filling them page by page costs more than the work that they are for.
-static void *prefer_huge_pages(void *allocation, size_t size)
-{
-    size_t into_page = (uintptr_t)allocation % SMALL_PAGE_SIZE;
-    // Advice on only a part would split the mapping, and realloc would have to copy it.
-    if (size >= 2 * HUGE_PAGE_SIZE)
-        madvise((char *)allocation - into_page, malloc_usable_size(allocation) + into_page, MADV_HUGEPAGE);
-    return allocation;
-}
-
 void *memory_resize(void *allocation, size_t count, size_t size)
 {
-    return prefer_huge_pages(memory_require(reallocarray(allocation, count ? count : 1, size)), count * size);
+    return memory_require(reallocarray(allocation, count ? count : 1, size));
 }
 
 void *memory_zeroed(size_t count, size_t size)
 {
-    return prefer_huge_pages(memory_require(calloc(count ? count : 1, size)), count * size);
+    return memory_require(calloc(count ? count : 1, size));
 }
 
-void *memory_huge_pages(size_t size)
+void *memory_aligned(size_t count, size_t size, size_t alignment)
 {
-    void *pages = memory_require(aligned_alloc(HUGE_PAGE_SIZE, size));
-    madvise(pages, size, MADV_HUGEPAGE);
-    return pages;
+    return memory_require(aligned_alloc(alignment, (count ? count : 1) * size));
 }
 
 char *text_copy(const char *text)

@@ -33,7 +33,6 @@ struct shard {
 struct name_pool {
     struct table *_Atomic tables[SHARD_COUNT];
     struct shard shards[SHARD_COUNT];
-    // One arena for all shards, so that it soon gets huge pages.
     pthread_mutex_t arena_lock;
     struct arena arena;
     _Atomic uint32_t size;

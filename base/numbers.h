@@ -6,6 +6,8 @@
 // MIN and MAX, which evaluate their arguments twice.
 #include <sys/param.h>
 
+#define UNLIKELY(condition) __builtin_expect(condition, false)
+
 // Sample counts stick at the largest value instead of wrapping.
 static inline uint64_t saturating_add(uint64_t left, uint64_t right)
 {
@@ -36,9 +38,18 @@ static inline int compare_numbers(uint64_t left, uint64_t right)
     return (left > right) - (left < right);
 }
 
+// 2^64 divided by the golden ratio: a multiplier that spreads neighbouring numbers evenly.
+#define GOLDEN_FACTOR UINT64_C(0x9e3779b97f4a7c15)
+
+// A quick hash of 1 to 64 bits.
+static inline uint64_t hash_to_bits(uint64_t word, unsigned bits)
+{
+    return word * GOLDEN_FACTOR >> (64 - bits);
+}
+
 // Spreads every bit of a word over all 64, for hashing.
 static inline uint64_t mix_bits(uint64_t word)
 {
-    __uint128_t product = (__uint128_t)(word ^ 0x2d358dccaa6c78a5U) * 0x9e3779b97f4a7c15U;
+    __uint128_t product = (__uint128_t)(word ^ 0x2d358dccaa6c78a5U) * GOLDEN_FACTOR;
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }

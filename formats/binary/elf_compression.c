@@ -45,12 +45,9 @@ static bool is_compressed(const struct elf_section *section, struct compressed *
     return true;
 }
 
-// Faulting in small pages would add a third to the time of inflating.
 static struct bytes allocate_section(size_t size)
 {
-    if (size < HUGE_PAGE_SIZE)
-        return (struct bytes){allocate(uint8_t, size), size};
-    return (struct bytes){memory_huge_pages(roundup(size, (size_t)HUGE_PAGE_SIZE)), size};
+    return (struct bytes){allocate(uint8_t, size), size};
 }
 
 static bool run_libdeflate(__typeof__(libdeflate_zlib_decompress) *decompress, struct bytes stream, uint8_t *bytes,
@@ -108,8 +105,10 @@ struct bytes elf_section_reserve(struct elf_section *section)
 // Faster than inflating, so it soon runs ahead of the thread that fills it.
 void elf_section_fault_in(struct bytes reserved)
 {
-    for (size_t page = 1; page < reserved.size / HUGE_PAGE_SIZE; page++)
-        madvise((uint8_t *)reserved.data + (page * HUGE_PAGE_SIZE), HUGE_PAGE_SIZE, MADV_POPULATE_WRITE);
+    enum { HUGE_PAGE = 2 << 20 };
+    for (size_t at = HUGE_PAGE - ((uintptr_t)reserved.data % HUGE_PAGE); at + HUGE_PAGE <= reserved.size;
+         at += HUGE_PAGE)
+        madvise((uint8_t *)reserved.data + at, HUGE_PAGE, MADV_POPULATE_WRITE);
 }
 
 // A deflate shard ends in an empty stored block. Other data may look like one, and then the shard fails to inflate.

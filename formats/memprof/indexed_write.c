@@ -42,7 +42,7 @@ static void find_used_stacks(struct writer *writer)
 // A function's sites lie anywhere. `position` is in the order of the groups. GCC drops a call that only prefetches.
 static inline __attribute__((always_inline)) void prefetch_allocations(const struct writer *writer, size_t position)
 {
-    enum { KEY_AHEAD = 6, SITE_AHEAD = 12, CACHE_LINE = 64 };
+    enum { KEY_AHEAD = 6, SITE_AHEAD = 12 };
     const struct allocation_site *sites = writer->profile->allocations.items;
     const uint32_t *order = writer->sites.allocations.sites;
     if (position + SITE_AHEAD >= writer->profile->allocations.count)

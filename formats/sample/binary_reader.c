@@ -94,7 +94,7 @@ static void take_runs(struct table_reader *reader, struct record_run *runs, size
     bool is_parallel = threads > 1 && count > 1 && !common->block_list; // Blocks are listed in the file's order.
 #pragma omp parallel num_threads(threads) if (is_parallel)
     {
-        struct arena arena = is_parallel ? arena_for_much() : (struct arena){0};
+        struct arena arena = {0};
         struct record_reader input = {.syntax = common->syntax,
                                       .names = common->names,
                                       .name_count = common->name_count,

@@ -292,8 +292,6 @@ bool text_read(struct bytes file, struct profile *profile, int threads, struct r
         parser->text.end = i + 1 < count ? next_function(text.at + (i + 1) * share, text.end, line_end) : text.end;
         parser->line_end = line_end;
         parser->profile = (struct profile){.names = profile->names, .traits.has_contexts = has_contexts};
-        if (count > 1)
-            parser->profile.arena = arena_for_much();
         parser->records.profile = &parser->profile;
         parser->records.sum = (struct record_sum){.arena = &parser->profile.arena, .weight = 1, .absorb = true};
         parser->contexts.profile = &parser->profile;

@@ -1,7 +1,5 @@
 #include "pipeline/batch/generating.h"
 
-#include <malloc.h>
-
 #include "base/clock.h"
 #include "formats/counts/counts_file.h"
 #include "pipeline/batch/gates.h"
@@ -141,8 +139,6 @@ static void generate_one(void *context, size_t binary, int threads)
 
 void generate_all(struct batch *batch)
 {
-    // Sums that grew have left holes in the heap, which are too small for the tables of the later stages.
-    malloc_trim(0);
     struct generating work = {.batch = batch};
     job_list jobs = {0};
     for (size_t binary = 0; binary < batch->catalog.binaries.count; binary++)

@@ -11,6 +11,10 @@
 
 enum { HEXADECIMAL = 16 };
 
+// jemalloc's settings. A fresh page costs more than most of the work that is done in it, and large tables are read at
+// random. So all memory is in huge pages, and whatever one thread or stage frees, any other can use again.
+__attribute__((used)) const char *malloc_conf = "thp:always,narenas:1,oversize_threshold:0,lg_extent_max_active_fit:30";
+
 // By default a thread spins for milliseconds at a barrier. On a busy machine it thereby keeps the thread that it waits
 // for from running, and a run takes five times as long. The priority puts this before libgomp's own constructor.
 __attribute__((constructor(101))) static void shorten_spinning(void)

@@ -3,7 +3,6 @@
 #include "pipeline/steps/profile_merging.h"
 
 #include <limits.h>
-#include <malloc.h>
 
 #include "stages/refine/merging.h"
 
@@ -119,11 +118,6 @@ bool profiles_merge(struct run *run, const input_list *inputs, struct profile_fi
     size_t threads = (size_t)run->threads;
     struct merging merging = {run, mode, total, 0};
     struct merged_input *slots = allocate(struct merged_input, MIN(inputs->count, threads * MOST_INPUTS_PER_THREAD));
-    // Each round needs the memory that the last one freed, and the kernel is slow to give it anew.
-    if (inputs->count > threads) {
-        mallopt(M_MMAP_THRESHOLD, LARGE_INPUT);
-        mallopt(M_TRIM_THRESHOLD, INT_MAX);
-    }
     bool merged = true;
     for (size_t done = 0, count = 0; merged && done < inputs->count; done += count) {
         const struct input *next = &inputs->items[done];

@@ -8,8 +8,6 @@
 #include "stages/count/import.h"
 #include "stages/unwind/unwind.h"
 
-enum { WORDS_PER_CACHE_LINE = 8 };
-
 // What is known of an input that is a trace.
 struct trace {
     bool is_trace, has_chains;
@@ -177,7 +175,7 @@ static bool unwind_traces(struct counting *work, struct error *error)
 {
     size_t binary_count = work->gathered->binary_count;
     work->unwinders = allocate_zeroed(struct unwinder *, binary_count * work->threads);
-    work->chainless_per_thread = work->trace_count * binary_count + WORDS_PER_CACHE_LINE;
+    work->chainless_per_thread = work->trace_count * binary_count + CACHE_LINE / sizeof(uint64_t);
     work->chainless = allocate_zeroed(uint64_t, work->chainless_per_thread * work->threads);
     struct sample_sink sink = {take_batch, finish_trace, work};
     bool read = split_traces(work->sources, work->trace_count, work->wanted, &work->options->split, &sink, error);

@@ -4,7 +4,7 @@
 
 // In the weights of a listing. The largest shard is about a megabyte of text, which stays in the cache.
 enum { WANTED_SHARDS = 128, LIGHTEST_SHARD = 256, HEAVIEST_SHARD = 16384 };
-enum { DESKS_PER_THREAD = 2, CACHE_LINE_PAIR = 128 };
+enum { DESKS_PER_THREAD = 2, CACHE_LINE_PAIR = 2 * CACHE_LINE };
 
 shard_vector shards_plan(const struct listing *listing)
 {
@@ -47,7 +47,7 @@ void shards_write_text(const struct listing *listing, text_syntax *syntax, int t
     shard_vector shards = shards_plan(listing);
     size_t count = (size_t)MAX(threads, 1) * DESKS_PER_THREAD;
     assert(count > 0);
-    struct desk *desks = memory_require(aligned_alloc(_Alignof(struct desk), count * sizeof *desks));
+    struct desk *desks = allocate_aligned(struct desk, count);
     for (size_t i = 0; i < count; i++)
         desks[i] = (struct desk){.writer = text_writer_create(listing)};
 #pragma omp parallel num_threads(threads) if (shards.count > 1)

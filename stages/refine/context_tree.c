@@ -19,7 +19,7 @@ struct batch {
 };
 
 struct sorter {
-    _Alignas(64) struct arena arena;
+    _Alignas(CACHE_LINE) struct arena arena;
     VECTOR(struct context_link) links;
     node_vector parents;
     uint64_t *weights; // By site, and one too large, so that zero tells a site without contexts.

@@ -6,8 +6,7 @@ enum { SEARCHED_SIBLINGS = 16 };
 struct outline *outline_create(size_t builder_count)
 {
     struct outline *outline = allocate_zeroed(struct outline, 1);
-    size_t size = builder_count * sizeof *outline->builders;
-    outline->builders = memory_require(aligned_alloc(_Alignof(struct outline_builder), size));
+    outline->builders = allocate_aligned(struct outline_builder, builder_count);
     outline->builder_count = builder_count;
     for (size_t i = 0; i < builder_count; i++)
         outline->builders[i] = (struct outline_builder){.outline = outline};

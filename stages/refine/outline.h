@@ -37,7 +37,7 @@ struct outline_site {
 
 // One thread's part. Its siblings are in no order, and may repeat each other or those of other parts.
 struct outline_builder {
-    _Alignas(64) struct outline *outline;
+    _Alignas(CACHE_LINE) struct outline *outline;
     MAP(struct outline_site, uint32_t) sites;
     uint32_t first_top_node;
     uint32_t next_node, end_node;

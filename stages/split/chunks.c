@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/numbers.h"
+
 enum { MOST_PASSED_OVER = 16 };
 
 void chunk_queue_push(struct chunk_queue *queue, struct chunk *chunk)
@@ -42,15 +44,15 @@ static struct chunk_memory *take_unused(struct chunk_pool *pool)
 
 static void take_memory(struct chunk_pool *pool, struct chunk *chunk)
 {
-    enum { CACHE_LINE = 64 };
     pthread_mutex_lock(&pool->lock);
     chunk->memory = take_unused(pool);
     pthread_mutex_unlock(&pool->lock);
     if (!chunk->memory) {
-        size_t size = sizeof *chunk->memory + CACHE_LINE + CHUNK_HEADROOM + pool->chunk_size + SCRIPT_PADDING;
-        chunk->memory = memset(allocate(uint8_t, size), 0, sizeof *chunk->memory);
+        size_t size = sizeof *chunk->memory + CHUNK_HEADROOM + pool->chunk_size + SCRIPT_PADDING;
+        chunk->memory = memory_aligned(howmany(size, CACHE_LINE), CACHE_LINE, CACHE_LINE);
+        memset(chunk->memory, 0, sizeof *chunk->memory);
     }
-    chunk->data = chunk->memory->bytes + (-(uintptr_t)chunk->memory->bytes % CACHE_LINE) + CHUNK_HEADROOM;
+    chunk->data = chunk->memory->bytes + CHUNK_HEADROOM;
 }
 
 static void return_memory(struct chunk_pool *pool, struct chunk *chunk)

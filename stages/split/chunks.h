@@ -13,7 +13,7 @@ struct chunk_memory {
     struct chunk_memory *next;
     pthread_t last_user;
     struct script_block seam, middle; // Text: what lies across the cut before the chunk, and what within it.
-    uint8_t bytes[];
+    _Alignas(CACHE_LINE) uint8_t bytes[];
 };
 
 struct chunk {

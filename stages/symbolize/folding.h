@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/numbers.h"
 #include "base/vector.h"
 
 struct frames {
@@ -22,7 +23,7 @@ struct frame_stack {
 
 static inline size_t frame_bucket(uint64_t key)
 {
-    return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - FRAME_BUCKET_BITS);
+    return hash_to_bits(key, FRAME_BUCKET_BITS);
 }
 
 // False is certain.

@@ -18,7 +18,7 @@ struct site_memo {
 };
 
 struct probe_outliner {
-    _Alignas(64) const struct probe_plan *plan;
+    _Alignas(CACHE_LINE) const struct probe_plan *plan;
     struct outline_builder *builder;
     VECTOR(struct site_memo) memos;
     uint32_t *subject_sites; // The builder's site of each subject's call, plus one; or zero.
@@ -259,8 +259,7 @@ struct probe_store *probe_store_create(struct probe_plan *plan, int threads, str
     *outline = outline_create((size_t)threads);
     (*outline)->store = &store->base;
     for (int i = 0; i < threads; i++) {
-        store->outliners[i] =
-            memory_require(aligned_alloc(_Alignof(struct probe_outliner), sizeof(struct probe_outliner)));
+        store->outliners[i] = allocate_aligned(struct probe_outliner, 1);
         *store->outliners[i] = (struct probe_outliner){&store->plan, .builder = &(*outline)->builders[i],
                                                        .subject_sites = allocate_zeroed(uint32_t, subject_count(plan))};
     }

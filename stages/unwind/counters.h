@@ -23,7 +23,7 @@ struct counters {
 
 static inline uint64_t counter_hash(struct counter counter)
 {
-    return counter.node * UINT64_C(0x9e3779b97f4a7c15) + counter.edge * UINT64_C(0xd6e8feb86659fd93);
+    return counter.node * GOLDEN_FACTOR + counter.edge * UINT64_C(0xd6e8feb86659fd93);
 }
 
 void counter_list_make_room(counter_list *list);

@@ -2,7 +2,7 @@
 
 #include "stages/program/code.h"
 
-enum { FIRST_SLOT_BITS = 8, HASH_BITS = 64, SLOTS_PER_EDGE = 4, CACHE_LINE = 64 };
+enum { FIRST_SLOT_BITS = 8, HASH_BITS = 64, SLOTS_PER_EDGE = 4 };
 
 _Static_assert(sizeof(struct known_edge) == CACHE_LINE, "an edge costs one cache miss");
 
@@ -83,12 +83,12 @@ static inline size_t home_of(struct edge_key key, unsigned slot_bits)
 {
     enum { THIRD = HASH_BITS / 3 };
     uint64_t folded = key.from + rotate(key.to, THIRD) + rotate(key.older_target, 2 * THIRD);
-    return folded * UINT64_C(0x9e3779b97f4a7c15) >> (HASH_BITS - slot_bits);
+    return hash_to_bits(folded, slot_bits);
 }
 
 static inline bool keys_equal(struct edge_key left, struct edge_key right)
 {
-    return !((left.from ^ right.from) | (left.to ^ right.to) | (left.older_target ^ right.older_target));
+    return left.from == right.from && left.to == right.to && left.older_target == right.older_target;
 }
 
 static uint32_t *probe(const struct edge_table *table, struct edge_key key)
@@ -102,11 +102,11 @@ static uint32_t *probe(const struct edge_table *table, struct edge_key key)
 static void make_room(struct edge_table *table, unsigned slot_bits)
 {
     size_t slot_count = (size_t)1 << slot_bits;
-    size_t old_padding = table->edges ? (size_t)((char *)table->edges - (char *)table->edge_memory) : 0;
-    char *memory = memory_resize(table->edge_memory, slot_count / SLOTS_PER_EDGE + 1, sizeof *table->edges);
-    table->edge_memory = memory;
-    table->edges = memmove(memory + (-(uintptr_t)memory % CACHE_LINE), memory + old_padding,
-                           table->edge_count * sizeof *table->edges);
+    struct known_edge *edges = allocate_aligned(struct known_edge, slot_count / SLOTS_PER_EDGE);
+    if (table->edges)
+        memcpy(edges, table->edges, table->edge_count * sizeof *edges);
+    free(table->edges);
+    table->edges = edges;
     free(table->slots);
     table->slot_bits = slot_bits;
     uint32_t *slots = table->slots = allocate_zeroed(uint32_t, slot_count);
@@ -140,11 +140,13 @@ void edge_table_finish(struct edge_table *table)
                 counters_add(counters, (struct counter){ROOT_UNRELIABLE_CHAIN + flat, edge, known->flat_counts[flat]});
     }
     free(table->slots);
-    free(table->edge_memory);
+    free(table->edges);
 }
 
-static uint32_t find_or_add(struct edge_table *table, struct edge_key key)
+static __attribute__((noinline)) uint32_t find_or_add(struct edge_table *table, const struct branch *branch,
+                                                      uint64_t older_target)
 {
+    struct edge_key key = {branch->from, branch->to, older_target};
     uint32_t *slot = probe(table, key);
     if (*slot)
         return *slot;
@@ -155,55 +157,52 @@ static uint32_t find_or_add(struct edge_table *table, struct edge_key key)
     return index;
 }
 
-static void fetch_slots(const struct edge_table *table, const struct sample *sample, uint32_t *homes)
+void edge_table_guess(const struct edge_table *table, const struct sample *sample, uint32_t *guesses)
 {
     const uint32_t *slots = table->slots;
+    const struct known_edge *edges = table->edges;
     const struct branch *branches = sample->branches;
     unsigned slot_bits = table->slot_bits;
     uint64_t older_target = NO_OLDER_TARGET;
+#pragma GCC unroll 2
     for (size_t i = sample->branch_count; i-- > 0;) {
         struct edge_key key = {branches[i].from, branches[i].to, older_target};
-        homes[i] = (uint32_t)home_of(key, slot_bits);
-        __builtin_prefetch(&slots[homes[i]]);
+        guesses[i] = slots[home_of(key, slot_bits)];
+        __builtin_prefetch(&edges[guesses[i]]);
         older_target = key.to;
     }
 }
 
-// Turns each slot's index into that of the edge in it.
-static void fetch_edges(const struct edge_table *table, uint32_t *guesses, size_t count)
+// Inlined, so that the choice is made outside the loop.
+static inline __attribute__((always_inline)) void confirm(struct edge_table *table, const struct sample *sample,
+                                                          uint32_t *guesses, bool counts, size_t flat, uint64_t weight)
 {
-    const uint32_t *slots = table->slots;
-    const struct known_edge *edges = table->edges;
-    for (size_t i = 0; i < count; i++) {
-        guesses[i] = slots[guesses[i]];
-        __builtin_prefetch(&edges[guesses[i]]);
-    }
-}
-
-static void check_guesses(struct edge_table *table, const struct sample *sample, uint32_t *known)
-{
-    const struct known_edge *edges = table->edges;
+    struct known_edge *edges = table->edges;
     const struct branch *branches = sample->branches;
     uint64_t older_target = NO_OLDER_TARGET;
     for (size_t i = sample->branch_count; i-- > 0;) {
-        struct edge_key key = {branches[i].from, branches[i].to, older_target};
-        const struct known_edge *edge = &edges[known[i]];
-        if (__builtin_expect(!keys_equal(edge->key, key), false)) {
-            known[i] = find_or_add(table, key);
+        struct known_edge *edge = &edges[guesses[i]];
+        uint64_t target = branches[i].to;
+        if (UNLIKELY(edge->key.from != branches[i].from) || UNLIKELY(edge->key.to != target) ||
+            UNLIKELY(edge->key.older_target != older_target) || UNLIKELY(edge->continues_range)) {
+            guesses[i] = find_or_add(table, &branches[i], older_target);
             edges = table->edges;
-            edge = &edges[known[i]];
+            edge = &edges[guesses[i]];
+            target = edge->continues_range ? older_target : branches[i].to;
         }
-        if (__builtin_expect(!edge->continues_range, true))
-            older_target = key.to;
+        if (counts)
+            add_count(&edge->flat_counts[flat], weight);
+        older_target = target;
     }
 }
 
-void edge_table_identify(struct edge_table *table, const struct sample *samples, size_t count, uint32_t *known)
+void edge_table_confirm(struct edge_table *table, const struct sample *sample, uint32_t *guesses)
 {
-    size_t branch_count = 0;
-    for (size_t i = 0; i < count; branch_count += samples[i++].branch_count)
-        fetch_slots(table, &samples[i], known + branch_count);
-    fetch_edges(table, known, branch_count);
-    for (size_t i = 0; i < count; known += samples[i++].branch_count)
-        check_guesses(table, &samples[i], known);
+    confirm(table, sample, guesses, false, 0, 0);
+}
+
+void edge_table_count_flat(struct edge_table *table, const struct sample *sample, uint32_t *guesses,
+                           enum stack_root root, uint64_t weight)
+{
+    confirm(table, sample, guesses, true, root - ROOT_UNRELIABLE_CHAIN, weight);
 }

@@ -12,7 +12,7 @@ struct edge_key {
 
 // Fills one cache line.
 struct known_edge {
-    struct edge_key key;
+    _Alignas(CACHE_LINE) struct edge_key key;
     uint64_t call; // The frame that a call made or a return left: a call's address, ADDRESS_OUTSIDE or NO_CALL.
     // What the trie has yet to hear: the counts under the roots without children, and under the last other node.
     uint64_t flat_counts[ROOT_COUNT - ROOT_UNRELIABLE_CHAIN];
@@ -35,8 +35,7 @@ struct edge_table {
     struct known_edge *edges;
     uint32_t edge_count;
     uint32_t first_edge; // The trie's id for the first; the others follow.
-    void *edge_memory;
-    uint32_t *slots; // So sparse that the first probe nearly always hits. Zero is free.
+    uint32_t *slots;     // So sparse that the first probe nearly always hits. Zero is free.
     unsigned slot_bits;
 };
 
@@ -52,5 +51,10 @@ struct edge_table edge_table_create(struct program *program, struct trie *trie);
 // Gives the trie the counts that the edges still hold, and frees the table.
 void edge_table_finish(struct edge_table *table);
 
-// Fills `known` with an index into the edges for each branch of each sample. The caller must count those with a pair.
-void edge_table_identify(struct edge_table *table, const struct sample *samples, size_t count, uint32_t *known);
+// Gives each branch of the sample the index of the edge that it nearly always is, and starts to fetch that edge.
+void edge_table_guess(const struct edge_table *table, const struct sample *sample, uint32_t *guesses);
+// Corrects the guesses, and adds the edges that are new. The caller must count those with a pair.
+void edge_table_confirm(struct edge_table *table, const struct sample *sample, uint32_t *guesses);
+// The same, but also counts each edge under a root without children.
+void edge_table_count_flat(struct edge_table *table, const struct sample *sample, uint32_t *guesses,
+                           enum stack_root root, uint64_t weight);

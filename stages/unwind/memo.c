@@ -1,15 +1,15 @@
 #include "stages/unwind/memo.h"
 
-enum { FIRST_SLOT_BITS = 6, HASH_BITS = 64, SLOTS_PER_ANSWER = 4 };
+enum { FIRST_SLOT_BITS = 6, SLOTS_PER_ANSWER = 4 };
 
 static size_t slot_count(const struct memo *memo)
 {
-    return (size_t)1 << (HASH_BITS - memo->shift);
+    return (size_t)1 << memo->slot_bits;
 }
 
 struct memo memo_create(struct program *program, uint64_t (*ask)(struct program *program, uint64_t address))
 {
-    struct memo memo = {.program = program, .ask = ask, .shift = HASH_BITS - FIRST_SLOT_BITS};
+    struct memo memo = {.program = program, .ask = ask, .slot_bits = FIRST_SLOT_BITS};
     memo.slots = allocate_zeroed(struct memo_slot, slot_count(&memo));
     return memo;
 }
@@ -30,7 +30,7 @@ static struct memo_slot *probe(const struct memo *memo, uint64_t address)
 static void grow(struct memo *memo)
 {
     struct memo old = *memo;
-    memo->shift--;
+    memo->slot_bits++;
     memo->slots = allocate_zeroed(struct memo_slot, slot_count(memo));
     for (size_t i = 0; i < slot_count(&old); i++)
         if (old.slots[i].inverted_address)

@@ -2,6 +2,7 @@
 // be fetched ahead, and nearly always at the first try.
 #pragma once
 
+#include "base/numbers.h"
 #include "stages/program/program.h"
 
 struct memo_slot {
@@ -14,7 +15,7 @@ struct memo {
     uint64_t (*ask)(struct program *program, uint64_t address);
     struct memo_slot *slots;
     size_t used;
-    unsigned shift;
+    unsigned slot_bits;
 };
 
 struct memo memo_create(struct program *program, uint64_t (*ask)(struct program *program, uint64_t address));
@@ -22,7 +23,7 @@ void memo_free(struct memo *memo);
 
 static inline struct memo_slot *memo_home(const struct memo *memo, uint64_t address)
 {
-    return &memo->slots[address * UINT64_C(0x9e3779b97f4a7c15) >> memo->shift];
+    return &memo->slots[hash_to_bits(address, memo->slot_bits)];
 }
 
 uint64_t memo_search(struct memo *memo, uint64_t address);

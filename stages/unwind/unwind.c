@@ -87,22 +87,20 @@ void unwinder_finish(struct unwinder *unwinder)
     free(unwinder);
 }
 
-static void find_edges(struct unwinder *unwinder, const struct sample *samples, size_t count)
+static void guess_edges(struct unwinder *unwinder, const struct sample *samples, size_t count)
 {
-    size_t branch_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        branch_count += samples[i].branch_count;
-        for (size_t frame = 0; frame < MIN(samples[i].chain_length, FRAMES_FETCHED_AHEAD); frame++)
-            __builtin_prefetch(memo_home(frame ? &unwinder->calls : &unwinder->leaves, samples[i].chain[frame]));
+    unwinder->known.count = 0;
+    for (const struct sample *sample = samples; sample < samples + count; sample++) {
+        for (size_t frame = 0; frame < MIN(sample->chain_length, FRAMES_FETCHED_AHEAD); frame++)
+            __builtin_prefetch(memo_home(frame ? &unwinder->calls : &unwinder->leaves, sample->chain[frame]));
+        edge_table_guess(&unwinder->edges, sample, vector_extend(&unwinder->known, sample->branch_count));
     }
-    vector_reserve(&unwinder->known, branch_count);
-    edge_table_identify(&unwinder->edges, samples, count, unwinder->known.items);
 }
 
 // One sample of the batch.
 struct walk {
     const struct sample *sample;
-    const uint32_t *newest, *end; // Its edges.
+    uint32_t *newest, *end; // Its edges.
     uint64_t weight;
     uint32_t root;
 };
@@ -113,13 +111,6 @@ static bool touches_code(const struct unwinder *unwinder, struct walk walk)
         if (unwinder->edges.edges[*index].is_counted)
             return true;
     return false;
-}
-
-static void count_flat(struct unwinder *unwinder, struct walk walk)
-{
-    struct known_edge *edges = unwinder->edges.edges;
-    for (const uint32_t *index = walk.newest; index < walk.end; index++)
-        add_count(&edges[*index].flat_counts[walk.root - ROOT_UNRELIABLE_CHAIN], walk.weight);
 }
 
 // Samples in a row tend to differ only in their innermost calls. Returns how many outer frames can be kept.
@@ -207,13 +198,16 @@ static void replay_backwards(struct unwinder *unwinder, struct walk walk, uint32
 // Returns what became of the sample.
 static enum figure walk_sample(struct unwinder *unwinder, struct walk walk)
 {
-    if (!touches_code(unwinder, walk))
-        return FIGURE_OTHER_CODE;
     uint64_t leaf = walk.sample->chain_length ? memo_answer(&unwinder->leaves, walk.sample->chain[0]) : ROOT_NO_CHAIN;
     walk.root = leaf == LEAF_OUTSIDE ? ROOT_CHAIN : (uint32_t)leaf;
-    if (walk.root >= ROOT_UNRELIABLE_CHAIN)
-        count_flat(unwinder, walk);
+    bool is_flat = walk.root >= ROOT_UNRELIABLE_CHAIN;
+    if (is_flat)
+        edge_table_count_flat(&unwinder->edges, walk.sample, walk.newest, (enum stack_root)walk.root, walk.weight);
     else
+        edge_table_confirm(&unwinder->edges, walk.sample, walk.newest);
+    if (!touches_code(unwinder, walk))
+        return FIGURE_OTHER_CODE;
+    if (!is_flat)
         replay_backwards(unwinder, walk, push_chain(unwinder, walk, leaf == LEAF_OUTSIDE));
     return (enum figure)walk.root;
 }
@@ -259,10 +253,10 @@ static void raise_counters(struct unwinder *unwinder)
 
 static void count_branches(struct unwinder *unwinder, const struct sample *samples, size_t count, uint64_t weight)
 {
-    find_edges(unwinder, samples, count);
+    guess_edges(unwinder, samples, count);
     unwinder->frames.count = ROOT_COUNT;
     unwinder->increments.count = unwinder->last_chain.length = 0;
-    const uint32_t *known = unwinder->known.items;
+    uint32_t *known = unwinder->known.items;
     for (const struct sample *sample = samples; sample < samples + count; known += sample++->branch_count) {
         struct walk walk = {sample, known, known + sample->branch_count, saturating_multiply(sample->weight, weight),
                             0};

@@ -165,13 +165,14 @@ def test_a_large_profile_that_shrinks(tmp_path):
 @pytest.mark.release_only
 def test_exhausted_memory_at_any_stage(job):
     messages = []
-    for kilobytes in range(1024, 200000, 128):
+    # With less, the allocator cannot set itself up, and no code of the program runs.
+    for kilobytes in range(14 << 10, 200 << 10, 128):
         result = job.run(preexec_fn=limited(resource.RLIMIT_DATA, kilobytes << 10), status=None)
         if result.returncode == 0:
             break
         messages.append(result.stderr)
-        # 127 is the loader's, and a thread that cannot get its stack is reported by OpenMP.
-        assert result.returncode in (1, 127), result.stderr
+        # A thread that cannot get its stack is reported by OpenMP.
+        assert result.returncode == 1, result.stderr
         job.assert_untouched()
     assert result.returncode == 0 and "error: out of memory\n" in messages
 

@@ -9,6 +9,8 @@ from support.perf_data import PID, Fork, Run, perf_file, script_text
 from trace_cases import (assert_clean, assert_same_profile, flat_and_chains, inspected, printed,
                          recorded, refused, written)
 
+NO_DENSITY_WARNING = "--profile-density-threshold=0"
+
 
 @flat_and_chains
 @pytest.mark.parametrize("columns", [
@@ -43,7 +45,7 @@ def test_headers_task_events_and_warnings(tmp_path, stacks):
     text = printed(trace.data, "-F", "+brstack", "--header", "--show-task-events",
                    "--show-round-events")
     warning = "Warning:\nProcessed 1000 events and lost 3 chunks!\n\nCheck IO/CPU overload!\n\n"
-    result = attempt(trace.program, written(tmp_path, warning + text))
+    result = attempt(trace.program, written(tmp_path, warning + text), NO_DENSITY_WARNING)
     assert result.stdout == oracle(trace).text
     assert result.stderr.count("warning") == 1 and "lost 3 chunks" in result.stderr
 
@@ -65,7 +67,8 @@ SPELLINGS = {
 @pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
 def test_text_as_people_save_it(tmp_path, stacks, spell):
     trace, _ = recorded(stacks=stacks)
-    result = attempt(trace.program, written(tmp_path, spell(trace.script.read_text())))
+    result = attempt(trace.program, written(tmp_path, spell(trace.script.read_text())),
+                     NO_DENSITY_WARNING)
     assert_same_text(result.stdout, oracle(trace).text)
     assert ("warning" in result.stderr) == (spell is SPELLINGS["no final newline"])
 

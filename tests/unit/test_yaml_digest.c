@@ -91,7 +91,7 @@ static void test_libyaml_sees_no_item_of_a_usual_style(void **state)
 // Puts a piece of syntax in the place of up to two bytes, often at the start or end of a line.
 static void edit(struct buffer *text, uint64_t *seed)
 {
-    static const char *const pieces[] = {"",  " ", "  ", "\n", "\r", "\t", "- ", ",", ":", "#",   " #",  "{",   "}",
+    static const char *const insertions[] = {"",  " ", "  ", "\n", "\r", "\t", "- ", ",", ":", "#",   " #",  "{",   "}",
                                          "[", "]", "'",  "\"", "|",  "? ", "x",  "é", "0", "&m ", "*m ", "!t ", "..."};
     size_t at = random_below(seed, text->count);
     if (random_below(seed, 2))
