@@ -94,12 +94,16 @@ static bool start_reading(struct input_stream *stream, struct error *error)
     return true;
 }
 
+const char *input_name_of(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
 struct input_stream *input_stream_open(const char *path, struct error *error)
 {
-    bool is_standard_input = strcmp(path, "-") == 0;
     struct input_stream *stream = allocate_zeroed(struct input_stream, 1);
-    stream->name = text_copy(is_standard_input ? "standard input" : path);
-    stream->descriptor = is_standard_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    stream->name = text_copy(input_name_of(path));
+    stream->descriptor = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (start_reading(stream, error))
         return stream;
     input_stream_close(stream);

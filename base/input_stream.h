@@ -12,6 +12,7 @@ struct input_stream *input_stream_open(const char *path, struct error *error);
 void input_stream_close(struct input_stream *stream);
 
 // For messages: the path, or "standard input".
+const char *input_name_of(const char *path);
 const char *input_stream_name(const struct input_stream *stream);
 
 // The next `size` bytes, or all that is left, without consuming them. They are good until the next call.

@@ -53,14 +53,34 @@
 
 enum { SORT_BY_INSERTION = 12, SORT_ON_STACK = 128 };
 
+static inline bool number_is_lower(const uint64_t *left, const uint64_t *right)
+{
+    return *left < *right;
+}
+
+DEFINE_SORT(sort_numbers, uint64_t, number_is_lower)
+
 // Declares `size_t index` as the first of `count` positions at which `is_before`, an expression in `index`, is false.
 #define PARTITION_POINT(index, count, is_before)                      \
     size_t index = 0;                                                 \
     for (size_t low_ = 0, high_ = (count); (index = low_) < high_;) { \
         index = low_ + (high_ - low_) / 2;                            \
-        if (is_before)                                                \
-            low_ = index + 1;                                         \
-        else                                                          \
-            high_ = index;                                            \
+        PARTITION_NARROW(index, is_before)                            \
     }                                                                 \
     (void)0
+
+// The same, but quick if the answer is `*hint` or the next position. Any hint is safe, and it is set to the answer.
+#define PARTITION_POINT_NEAR(index, count, is_before, hint)                                        \
+    size_t index = 0;                                                                              \
+    for (size_t low_ = 0, high_ = (count), near_ = *(hint) - 1; (index = low_) < high_; near_++) { \
+        bool is_near_ = near_ + 1 - *(hint) < 3 && near_ >= low_ && near_ < high_;                 \
+        index = is_near_ ? near_ : low_ + (high_ - low_) / 2;                                      \
+        PARTITION_NARROW(index, is_before)                                                         \
+    }                                                                                              \
+    *(hint) = index
+
+#define PARTITION_NARROW(index, is_before) \
+    if (is_before)                         \
+        low_ = (index) + 1;                \
+    else                                   \
+        high_ = (index);

@@ -9,6 +9,7 @@
 #include "pipeline/steps/profile_output.h"
 #include "pipeline/steps/refine_options.h"
 #include "stages/refine/cold_contexts.h"
+#include "stages/refine/flattening.h"
 #include "stages/refine/name_filter.h"
 #include "stages/refine/nesting.h"
 

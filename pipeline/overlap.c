@@ -7,8 +7,8 @@
 #include "base/sort.h"
 #include "pipeline/commands.h"
 #include "pipeline/steps/viewing.h"
+#include "stages/refine/flattening.h"
 #include "stages/refine/merging.h"
-#include "stages/refine/nesting.h"
 
 enum { BASE, TEST, SIDES };
 

@@ -102,13 +102,6 @@ struct span_map {
     struct dwarf_span *values; // For each bound whose bit is set.
 };
 
-static bool is_lower(const uint64_t *left, const uint64_t *right)
-{
-    return *left < *right;
-}
-
-DEFINE_SORT(sort_bounds, uint64_t, is_lower)
-
 static struct span_map span_map_create(const struct address_ranges *ranges)
 {
     struct span_map map = {.bounds = allocate(uint64_t, 2 * ranges->count)};
@@ -116,7 +109,7 @@ static struct span_map span_map_create(const struct address_ranges *ranges)
         map.bounds[2 * i] = ranges->items[i].start;
         map.bounds[(2 * i) + 1] = ranges->items[i].end;
     }
-    sort_bounds(map.bounds, 2 * ranges->count);
+    sort_numbers(map.bounds, 2 * ranges->count);
     for (size_t i = 0; i < 2 * ranges->count; i++)
         if (!map.count || map.bounds[i] != map.bounds[map.count - 1])
             map.bounds[map.count++] = map.bounds[i];

@@ -179,17 +179,17 @@ void line_table_free(struct line_table *table)
     vector_free(&table->rows);
 }
 
-struct line_row line_table_find(const struct line_table *table, uint64_t address, uint64_t *end)
+struct line_row line_table_find(const struct line_table *table, uint64_t address, struct line_hint *hint, uint64_t *end)
 {
     const struct line_sequence *sequences = table->sequences.items;
-    PARTITION_POINT(index, table->sequences.count, sequences[index].range.end <= address);
+    PARTITION_POINT_NEAR(index, table->sequences.count, sequences[index].range.end <= address, &hint->sequence);
     *end = index < table->sequences.count ? sequences[index].range.start : UINT64_MAX;
     if (index == table->sequences.count || address < *end)
         return (struct line_row){0};
     const struct line_sequence *sequence = &sequences[index];
     const struct line_row *rows = table->rows.items + sequence->first_row;
     uint64_t offset = address - sequence->range.start;
-    PARTITION_POINT(next, sequence->row_count, rows[next].offset <= offset);
+    PARTITION_POINT_NEAR(next, sequence->row_count, rows[next].offset <= offset, &hint->row);
     *end = next < sequence->row_count ? sequence->range.start + rows[next].offset : sequence->range.end;
     return rows[next - 1];
 }

@@ -24,5 +24,11 @@ bool line_table_read(struct line_table *table, const struct dwarf_unit *unit, st
                      struct error *error);
 void line_table_free(struct line_table *table);
 
+// Where a search ended, in any table. One for a slightly higher address is then quick.
+struct line_hint {
+    size_t sequence, row;
+};
+
 // The row for an address, all zeros if there is none. It holds up to `*end`.
-struct line_row line_table_find(const struct line_table *table, uint64_t address, uint64_t *end);
+struct line_row line_table_find(const struct line_table *table, uint64_t address, struct line_hint *hint,
+                                uint64_t *end);

@@ -3,6 +3,9 @@
 
 #include "base/cursor.h"
 
+// Stands for any address that is not in the binary.
+#define ADDRESS_OUTSIDE UINT64_C(1)
+
 enum instruction_kind {
     INSTRUCTION_PLAIN,
     INSTRUCTION_CONDITIONAL_JUMP,

@@ -8,10 +8,8 @@
 #include <stdint.h>
 
 #include "base/vector.h"
+#include "formats/binary/instruction.h"
 #include "formats/counts/account.h"
-
-// The source of a branch that came from outside the binary.
-#define ADDRESS_OUTSIDE UINT64_C(1)
 
 // The first stacks are empty ones, one for each kind of sample.
 enum stack_root {
@@ -47,6 +45,16 @@ static inline bool pairs_equal(struct address_pair left, struct address_pair rig
 {
     return !((left.from ^ right.from) | (left.to ^ right.to));
 }
+
+struct counted_pair {
+    struct address_pair pair;
+    uint64_t count;
+};
+
+typedef VECTOR(struct counted_pair) pair_list;
+
+// Sorts the list, and adds up the entries of each pair.
+void pair_list_settle(pair_list *list);
 
 struct tally {
     uint32_t pair;

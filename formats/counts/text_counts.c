@@ -1,7 +1,5 @@
 #include "formats/counts/text_counts.h"
 
-#include "base/sort.h"
-
 void text_blocks_free(text_blocks *blocks)
 {
     for (size_t i = 0; i < blocks->count; i++) {
@@ -27,13 +25,6 @@ void text_block_add_stack(struct text_block *block, const struct counts *counts,
     }
 }
 
-static inline bool entry_before(const struct counted_pair *left, const struct counted_pair *right)
-{
-    return pair_before(left->pair, right->pair);
-}
-
-DEFINE_SORT(sort_entries, struct counted_pair, entry_before)
-
 static int compare_blocks(const void *left, const void *right)
 {
     const char *left_context = ((const struct text_block *)left)->context;
@@ -44,20 +35,13 @@ static int compare_blocks(const void *left, const void *right)
 static void write_list(const struct text_block *blocks, size_t block_count, size_t kind, uint64_t base,
                        struct buffer *text)
 {
-    VECTOR(struct counted_pair) entries = {0};
+    pair_list entries = {0};
     for (size_t i = 0; i < block_count; i++)
         vector_append(&entries, blocks[i].by_kind[kind].items, blocks[i].by_kind[kind].count);
-    sort_entries(entries.items, entries.count);
-    size_t distinct = 0;
-    for (size_t i = 0; i < entries.count; i++)
-        if (distinct && pairs_equal(entries.items[distinct - 1].pair, entries.items[i].pair))
-            add_count(&entries.items[distinct - 1].count, entries.items[i].count);
-        else
-            entries.items[distinct++] = entries.items[i];
-
+    pair_list_settle(&entries);
     const char *indent = blocks->context ? "  " : "";
-    buffer_format(text, "%s%zu\n", indent, distinct);
-    for (size_t i = 0; i < distinct; i++) {
+    buffer_format(text, "%s%zu\n", indent, entries.count);
+    for (size_t i = 0; i < entries.count; i++) {
         buffer_put_text(text, indent);
         buffer_put_hex(text, entries.items[i].pair.from - base);
         buffer_put_text(text, kind == PAIR_RANGE ? "-" : "->");

@@ -9,14 +9,9 @@
 #include "base/error.h"
 #include "formats/counts/counts.h"
 
-struct counted_pair {
-    struct address_pair pair;
-    uint64_t count;
-};
-
 struct text_block {
     char *context; // What stands between the brackets, or null. The block owns it.
-    VECTOR(struct counted_pair) by_kind[PAIR_KIND_COUNT];
+    pair_list by_kind[PAIR_KIND_COUNT];
 
     // Only reading sets these.
     size_t line;

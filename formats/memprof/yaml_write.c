@@ -184,14 +184,8 @@ static bool name_precedes(const struct name *const *left, const struct name *con
     return name_compare(*left, *right) < 0;
 }
 
-static bool is_lower(const uint64_t *left, const uint64_t *right)
-{
-    return *left < *right;
-}
-
 DEFINE_SORT(sort_sampled, struct sampled_data, is_hotter)
 DEFINE_SORT(sort_names, const struct name *, name_precedes)
-DEFINE_SORT(sort_hashes, uint64_t, is_lower)
 
 static void put_sampled_record(struct buffer *text, struct data_subject subject, const struct data_record *record)
 {
@@ -242,7 +236,7 @@ static void put_cold_hashes(struct buffer *text, const struct data_accesses *dat
     uint64_t *hashes = allocate(uint64_t, data->cold_hashes.count);
     for (size_t i = 0; i < data->cold_hashes.count; i++)
         hashes[i] = data->cold_hashes.entries[i].key;
-    sort_hashes(hashes, data->cold_hashes.count);
+    sort_numbers(hashes, data->cold_hashes.count);
     put_flow_list(text, "  ", "KnownColdStrHashes", hashes, data->cold_hashes.count, buffer_put_decimal);
     free(hashes);
 }

@@ -295,7 +295,6 @@ bool perf_check_has_branches(const struct perf_description *description, struct 
     if (has_call_stacks)
         return fail(error, "recorded in LBR call-stack mode, which keeps calls instead of the last branches; "
                            "record with `perf record -b`, and `--call-graph fp` for contexts");
-
     return fail(error, "recorded without branch records; record with `perf record -b`, or give --use-lbr=false to "
                        "make a profile from the sampled addresses");
 }

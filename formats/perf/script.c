@@ -1,11 +1,10 @@
 #include "formats/perf/script.h"
 
 #include "base/numbers.h"
+#include "base/text_lines.h"
 #include "formats/perf/script_lines.h"
 
 enum { WORDS_PER_BRANCH = 2, WORD = sizeof(uint64_t) };
-
-static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
 
 static const char *skip_blanks(const char *at, const char *end)
 {

@@ -7,6 +7,8 @@
 #include <immintrin.h>
 #include <string.h>
 
+#include "base/numbers.h"
+
 #define AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #define INLINE __attribute__((always_inline)) static inline
 
@@ -117,7 +119,7 @@ AVX2 INLINE uint32_t *put_places(uint32_t *places, uint32_t offset, uint64_t mar
 #pragma GCC unroll 3
     for (int i = 0; i < usual_most; i++, marks &= marks - 1)
         *places++ = offset + (uint32_t)_tzcnt_u64(marks);
-    for (; __builtin_expect(marks != 0, false); marks &= marks - 1)
+    for (; UNLIKELY(marks != 0); marks &= marks - 1)
         *places++ = offset + (uint32_t)_tzcnt_u64(marks);
     return end;
 }

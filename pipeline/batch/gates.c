@@ -59,7 +59,8 @@ static bool measure_overlap(const struct candidate *candidate, struct run *run, 
 
 bool gates_judge(struct run *run, const double minimums[GATE_COUNT], const struct candidate *candidate, json_t *report)
 {
-    double values[GATE_COUNT] = {candidate->quality->density.value, candidate->quality->line_coverage, (double)NAN};
+    double values[GATE_COUNT] = {candidate->quality->density.value, candidate->quality->coverage.described,
+                                 (double)NAN};
     if (access(candidate->published_path, F_OK) == 0) {
         struct error error;
         if (!measure_overlap(candidate, run, &values[GATE_OVERLAP], &error)) {

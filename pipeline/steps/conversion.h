@@ -8,7 +8,7 @@
 
 struct profile_quality {
     struct density density;
-    double line_coverage; // The share of the sampled instructions that have a source line or lie in probed code.
+    struct coverage coverage;
 };
 
 // Set `run` and zero the rest. Conversions that go on at the same time need a run each.

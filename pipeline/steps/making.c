@@ -3,6 +3,8 @@
 #include "pipeline/steps/conversion.h"
 #include "pipeline/steps/profile_input.h"
 
+static const double LEAST_LOSS_TOLD = 0.001;
+
 bool choose_counts(struct conversion *conversion, const struct making_options *options)
 {
     const struct program_facts *facts = program_facts(conversion->program);
@@ -34,6 +36,11 @@ bool symbolize_counts(struct conversion *conversion, const struct making_options
     conversion->profile.names = run->names;
     bool done = symbolize(conversion->program, &chosen, &symbolizing, run->threads, &conversion->profile,
                           &conversion->code, &run->error);
+    if (conversion->code.coverage.unplaced >= LEAST_LOSS_TOLD)
+        warnings_add(&run->warnings,
+                     "%s: %.1f%% of the sampled code was called through code without debug info, so it has no context "
+                     "and is not in the profile; --ignore-stack-samples or pseudo probes keep it",
+                     program_facts(conversion->program)->path, conversion->code.coverage.unplaced * 100);
     counts_free(&conversion->counts);
     text_blocks_free(&conversion->named_contexts);
     return done;
@@ -59,7 +66,7 @@ bool refine(struct conversion *conversion, const struct making_options *options)
     struct sampled_code *sampled = &conversion->code;
     struct profiled_code code = {program, sampled->functions.items, sampled->functions.count, sampled->probes,
                                  sampled->outline};
-    conversion->quality.line_coverage = sampled->coverage;
+    conversion->quality.coverage = sampled->coverage;
     if (!refine_profile(profile, &options->refine, &code, run->threads, &conversion->quality.density, &run->error))
         return false;
     sampled_code_free(sampled);

@@ -8,7 +8,7 @@ enum { PERCENT = 100 };
 
 json_t *quality_json(const struct profile_quality *quality)
 {
-    return json_pack("{sf sf}", "density", quality->density.value, "line_coverage", quality->line_coverage);
+    return json_pack("{sf sf}", "density", quality->density.value, "line_coverage", quality->coverage.described);
 }
 
 // `quality` may be null.
@@ -65,6 +65,6 @@ bool report_profile(struct conversion *conversion, const struct refine_options *
 {
     print_density(&conversion->quality.density, options);
     bool done = report(conversion, &conversion->quality, report_path);
-    print_coverage(conversion->quality.line_coverage, program_facts(conversion->program));
+    print_coverage(conversion->quality.coverage.described, program_facts(conversion->program));
     return done;
 }

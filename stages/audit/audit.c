@@ -49,14 +49,15 @@ struct audit *audit_create(struct program *program, int threads, bool ignore_cha
 
 static uint64_t as_code(struct program *program, uint64_t address)
 {
-    return address != ADDRESS_OUTSIDE && code_at(program, address) ? address : ADDRESS_OUTSIDE;
+    return code_at(program, address) ? address : ADDRESS_OUTSIDE;
 }
 
 // Returns a hash of the calls in the chain.
 static uint64_t take_chain(struct program *program, struct findings *findings, const struct sample *sample)
 {
     uint64_t hash = 0;
-    bool inner_is_outside = as_code(program, sample->chain[0]) == ADDRESS_OUTSIDE, skipped_outside = false;
+    bool inner_is_outside = !code_at(program, sample->chain[0]);
+    bool skipped_outside = false;
     for (size_t i = 1; i < sample->chain_length; i++) {
         uint64_t call = call_before(program, sample->chain[i]);
         if (call == NO_CALL) {
@@ -75,8 +76,7 @@ static uint64_t take_chain(struct program *program, struct findings *findings, c
 
 static bool has_reliable_chain(struct program *program, const struct sample *sample)
 {
-    enum frame_state state =
-        sample->chain[0] == ADDRESS_OUTSIDE ? FRAME_SETTLED : frame_state_at(program, sample->chain[0]);
+    enum frame_state state = frame_state_at(program, sample->chain[0]);
     return state == FRAME_SETTLED || (state == FRAME_BARE_PROLOGUE && !program_facts(program)->uses_probes);
 }
 
@@ -134,20 +134,18 @@ static void warn_of_share(struct warnings *warnings, uint64_t part, uint64_t who
                      whole, words);
 }
 
-#define ENTRY_OF(member) __typeof__(*((struct findings *)NULL)->member.entries)
-#define ADDRESS_BEFORE(left, right) ((left)->key < (right)->key)
-#define RANGE_BEFORE(left, right) pair_before((left)->key, (right)->key)
-DEFINE_SORT(sort_returns, ENTRY_OF(false_returns), ADDRESS_BEFORE)
-DEFINE_SORT(sort_ranges, ENTRY_OF(ranges), RANGE_BEFORE)
-
-static void warn_of_returns(struct findings *findings, struct warnings *warnings)
+static void warn_of_returns(const struct findings *findings, struct warnings *warnings)
 {
-    sort_returns(findings->false_returns.entries, findings->false_returns.count);
+    VECTOR(uint64_t) addresses = {0};
     for (size_t i = 0; i < findings->false_returns.count; i++)
+        vector_push(&addresses, findings->false_returns.entries[i].key);
+    sort_numbers(addresses.items, addresses.count);
+    for (size_t i = 0; i < addresses.count; i++)
         warnings_add(warnings,
                      "Truncated stack sample due to invalid return address at 0x%" PRIx64
                      ", likely caused by frame pointer omission",
-                     findings->false_returns.entries[i].key);
+                     addresses.items[i]);
+    vector_free(&addresses);
     warn_of_share(warnings, findings->false_returns.count, findings->sample_hashes.count,
                   "of truncated stack samples due to invalid return address, likely caused by frame pointer omission.");
 }
@@ -155,7 +153,7 @@ static void warn_of_returns(struct findings *findings, struct warnings *warnings
 static void judge_range(struct program *program, struct address_pair range, bool flaws[FLAW_COUNT])
 {
     bool starts_in_code = range.from != ADDRESS_OUTSIDE;
-    const struct instruction *last = range.to == ADDRESS_OUTSIDE ? NULL : code_at(program, range.to);
+    const struct instruction *last = code_at(program, range.to);
     if (!starts_in_code && !last)
         return;
     const struct function_range *home = starts_in_code ? function_range_at(program, range.from) : NULL;
@@ -166,13 +164,17 @@ static void judge_range(struct program *program, struct address_pair range, bool
     flaws[FLAW_NO_PATH] = home && last && !code_falls_through(program, range.from, range.to);
 }
 
-static void warn_of_ranges(struct program *program, struct findings *findings, struct warnings *warnings)
+static void warn_of_ranges(struct program *program, const struct findings *findings, struct warnings *warnings)
 {
-    uint64_t total = 0, flawed[FLAW_COUNT] = {0};
-    sort_ranges(findings->ranges.entries, findings->ranges.count);
-    for (size_t i = 0; i < findings->ranges.count; i++) {
-        struct address_pair range = findings->ranges.entries[i].key;
-        uint64_t count = findings->ranges.entries[i].value;
+    pair_list ranges = {0};
+    for (size_t i = 0; i < findings->ranges.count; i++)
+        vector_push(&ranges, (struct counted_pair){findings->ranges.entries[i].key, findings->ranges.entries[i].value});
+    pair_list_settle(&ranges);
+    uint64_t total = 0;
+    uint64_t flawed[FLAW_COUNT] = {0};
+    for (size_t i = 0; i < ranges.count; i++) {
+        struct address_pair range = ranges.items[i].pair;
+        uint64_t count = ranges.items[i].count;
         bool flaws[FLAW_COUNT] = {0};
         judge_range(program, range, flaws);
         add_count(&total, count);
@@ -183,6 +185,7 @@ static void warn_of_ranges(struct program *program, struct findings *findings, s
                              flaw_words[flaw].of_one);
         }
     }
+    vector_free(&ranges);
     for (int flaw = 0; flaw < FLAW_COUNT; flaw++)
         warn_of_share(warnings, flawed[flaw], total, flaw_words[flaw].of_all);
 }

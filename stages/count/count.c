@@ -1,10 +1,8 @@
 #include "stages/count/count.h"
 
 #include <omp.h>
-#include <stdatomic.h>
 #include <sys/stat.h>
 
-#include "stages/combine/combine.h"
 #include "stages/count/import.h"
 #include "stages/unwind/unwind.h"
 
@@ -27,51 +25,6 @@ struct counting {
     uint64_t *chainless;
     size_t chainless_per_thread;
 };
-
-struct trie *gathered_trie(const struct gathered *gathered, size_t binary, int thread)
-{
-    struct trie **trie = &gathered->tries[binary * gathered->tries_per_binary + (size_t)thread];
-    if (!*trie)
-        *trie = trie_create();
-    return *trie;
-}
-
-bool gathered_has_binary(const struct gathered *gathered, size_t binary)
-{
-    for (size_t i = 0; i < gathered->tries_per_binary; i++)
-        if (gathered->tries[binary * gathered->tries_per_binary + i])
-            return true;
-    return false;
-}
-
-struct counts gathered_combine(struct gathered *gathered, size_t binary, int threads)
-{
-    struct trie **tries = &gathered->tries[binary * gathered->tries_per_binary];
-    struct counts counts = combine_tries(tries, gathered->tries_per_binary, threads);
-    memset((void *)tries, 0, gathered->tries_per_binary * sizeof *tries);
-    return counts;
-}
-
-text_blocks gathered_take_named_contexts(struct gathered *gathered)
-{
-    text_blocks all = {0};
-    for (size_t i = 0; i < gathered->tries_per_binary; i++) {
-        vector_append(&all, gathered->named_contexts[i].items, gathered->named_contexts[i].count);
-        vector_free(&gathered->named_contexts[i]);
-    }
-    return all;
-}
-
-void gathered_free(struct gathered *gathered)
-{
-    for (size_t i = 0; i < gathered->tries_per_binary; i++)
-        text_blocks_free(&gathered->named_contexts[i]);
-    free(gathered->named_contexts);
-    for (size_t i = 0; i < gathered->binary_count * gathered->tries_per_binary; i++)
-        trie_destroy(gathered->tries[i]);
-    free((void *)gathered->tries);
-    *gathered = (struct gathered){0};
-}
 
 static bool can_be_reopened(const char *path)
 {
@@ -201,12 +154,7 @@ bool count_gather(const struct input *inputs, size_t input_count, const struct w
         .sources = allocate_zeroed(struct split_input, input_count),
         .traces = allocate_zeroed(struct trace, input_count),
     };
-    *gathered = (struct gathered){
-        .binary_count = wanted_count(wanted),
-        .tries_per_binary = work.threads,
-        .tries = allocate_zeroed(struct trie *, wanted_count(wanted) * work.threads),
-        .named_contexts = allocate_zeroed(text_blocks, work.threads),
-    };
+    *gathered = gathered_create(wanted_count(wanted), work.threads);
     bool read = import_all(&work, inputs, input_count, error) && (!work.trace_count || unwind_traces(&work, error));
     for (size_t i = 0; i < work.trace_count; i++)
         if (work.sources[i].stream)

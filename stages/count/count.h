@@ -3,10 +3,9 @@
 #pragma once
 
 #include "base/input.h"
-#include "formats/counts/text_counts.h"
 #include "stages/audit/audit.h"
+#include "stages/count/gathered.h"
 #include "stages/split/split.h"
-#include "stages/unwind/trie.h"
 
 // What the addresses in llvm-profgen's unsymbolized text are counted from.
 enum text_base { TEXT_BASE_ZERO, TEXT_BASE_FIRST_CODE, TEXT_BASE_FIRST_LOADED };
@@ -32,25 +31,7 @@ struct count_observer {
     void *context;
 };
 
-struct gathered {
-    size_t binary_count, tries_per_binary;
-    struct trie **tries;            // By binary. Most may be null.
-    text_blocks *named_contexts;    // By thread.
-    struct sample_account unrouted; // The samples that belong to no binary.
-    uint64_t routed;                // The others in traces, each once, however many binaries it touches.
-};
-
 // After a failure there is nothing to free.
 bool count_gather(const struct input *inputs, size_t input_count, const struct wanted *wanted,
                   const struct count_options *options, const struct count_observer *observer, struct gathered *gathered,
                   struct error *error);
-
-bool gathered_has_binary(const struct gathered *gathered, size_t binary);
-// Takes the binary's tries out and combines them.
-struct counts gathered_combine(struct gathered *gathered, size_t binary, int threads);
-// Takes them out, with the binary's own addresses.
-text_blocks gathered_take_named_contexts(struct gathered *gathered);
-void gathered_free(struct gathered *gathered);
-
-// The trie that a thread may add to, which is made if need be.
-struct trie *gathered_trie(const struct gathered *gathered, size_t binary, int thread);

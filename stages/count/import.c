@@ -67,12 +67,9 @@ struct block_import {
 // autofdo counts offsets in the file. Either tool writes branches from outside the binary.
 static uint64_t address_of(const struct block_import *work, uint64_t written)
 {
-    const struct program_facts *facts = program_facts(work->program);
-    uint64_t address = work->block->is_autofdo ? ADDRESS_OUTSIDE : written + work->base;
-    for (size_t i = 0; work->block->is_autofdo && i < facts->code_segment_count; i++)
-        if (written - facts->code_segments[i].file_offset < facts->code_segments[i].size)
-            address = written - facts->code_segments[i].file_offset + facts->code_segments[i].address;
-    return address != ADDRESS_OUTSIDE && code_at(work->program, address) ? address : ADDRESS_OUTSIDE;
+    uint64_t address =
+        work->block->is_autofdo ? code_address_at_offset(program_facts(work->program), written) : written + work->base;
+    return code_at(work->program, address) ? address : ADDRESS_OUTSIDE;
 }
 
 // Reads a context of call addresses, outermost first: `0x1f @ 0x2e`. False if it is of another form.

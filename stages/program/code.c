@@ -155,7 +155,7 @@ const struct instruction *code_at_or_after(struct program *program, uint64_t add
 
 const struct instruction *code_at(struct program *program, uint64_t address)
 {
-    if (address < program->code_bounds.start)
+    if (address < program->code_bounds.start || address == ADDRESS_OUTSIDE)
         return NULL;
     const struct instruction *instruction = code_at_or_after(program, address);
     return instruction && instruction->address == address ? instruction : NULL;
@@ -177,14 +177,9 @@ bool code_falls_through(struct program *program, uint64_t start, uint64_t end)
 {
     if (start > end)
         return false;
-    for (struct instruction_run run; (run = code_run_from(program, start)).count;) {
-        for (size_t i = 0; i < run.count; i++) {
-            if (run.items[i].address >= end)
-                return true;
-            if (run.items[i].kind >= INSTRUCTION_DIRECT_JUMP)
-                return false;
-        }
-        start = run.items[run.count - 1].address + 1;
-    }
-    return false;
+    struct code_walk walk = code_walk_over(program, start, UINT64_MAX);
+    const struct instruction *at = code_walk_next(&walk);
+    while (at && at->address < end && at->kind < INSTRUCTION_DIRECT_JUMP)
+        at = code_walk_next(&walk);
+    return at && at->address >= end;
 }

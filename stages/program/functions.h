@@ -1,6 +1,7 @@
 // The program's functions and source positions, from DWARF.
 #pragma once
 
+#include "formats/binary/dwarf_lines.h"
 #include "stages/program/program.h"
 
 struct function_range {
@@ -23,6 +24,12 @@ struct function {
 // Each is null if there is no such thing. One function has one pointer.
 const struct function_range *function_range_at(struct program *program, uint64_t address);
 const struct function *function_named(struct program *program, const struct name *name); // Also by hash.
+
+static inline const struct function *function_at(struct program *program, uint64_t address)
+{
+    const struct function_range *range = function_range_at(program, address);
+    return range ? range->function : NULL;
+}
 
 // Whether the frame pointer can be trusted to give the call chain at an address.
 enum frame_state {
@@ -53,9 +60,21 @@ struct source_position {
     uint64_t end; // All of this holds at least up to that address.
 };
 
-struct source_position source_position_at(struct program *program, uint64_t address);
+// Makes a query quick if its address is a little above the one before. It may start as zeros, and changes no answer.
+struct source_hint {
+    size_t span;
+    struct line_hint line;
+};
+
+struct source_position source_position_near(struct program *program, uint64_t address, struct source_hint *hint);
 // Only the frame, which holds up to `end`. It needs no line table.
-const struct inline_frame *inline_frame_at(struct program *program, uint64_t address, uint64_t *end);
+const struct inline_frame *inline_frame_near(struct program *program, uint64_t address, struct source_hint *hint,
+                                             uint64_t *end);
+
+static inline struct source_position source_position_at(struct program *program, uint64_t address)
+{
+    return source_position_near(program, address, &(struct source_hint){0});
+}
 
 // The name of the file that was compiled to give the address, or null.
 const char *source_unit_at(struct program *program, uint64_t address);

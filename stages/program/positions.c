@@ -12,7 +12,7 @@ struct described_frame {
 struct frame_spans {
     const struct described_frame *frames;
     const struct dwarf_span *spans;
-    struct key_index starts;
+    size_t count;
 };
 
 static void note_damage(struct program *program, const struct program_unit *unit, const struct error *error)
@@ -65,7 +65,7 @@ static const struct frame_spans *read_spans(struct program *program, const struc
         spans = arena_array(arena, struct frame_spans, 1);
         spans->frames = describe_frames(program, body, &inlines, arena);
         spans->spans = arena_copy(arena, inlines.spans.items, inlines.spans.count * sizeof *inlines.spans.items);
-        spans->starts = key_index_build(arena, spans->spans, sizeof *spans->spans, inlines.spans.count);
+        spans->count = inlines.spans.count;
     }
     dwarf_inlines_free(&inlines);
     return spans;
@@ -119,33 +119,34 @@ static const struct known_range *described_range_at(struct program *program, uin
 
 // Null if the address is in no frame. `end` is where that frame's stretch of code ends.
 static const struct described_frame *described_frame_at(struct program *program, const struct known_range *known,
-                                                        uint64_t address, uint64_t *end)
+                                                        uint64_t address, struct source_hint *hint, uint64_t *end)
 {
     *end = address + 1;
     if (!known)
         return NULL;
     const struct frame_spans *spans = spans_of(program, known->body);
-    size_t next = key_index_up_to(&spans->starts, address);
+    PARTITION_POINT_NEAR(next, spans->count, spans->spans[next].start <= address, &hint->span);
     if (!next || address >= spans->spans[next - 1].end)
         return NULL;
     *end = spans->spans[next - 1].end;
     return &spans->frames[spans->spans[next - 1].frame];
 }
 
-const struct inline_frame *inline_frame_at(struct program *program, uint64_t address, uint64_t *end)
+const struct inline_frame *inline_frame_near(struct program *program, uint64_t address, struct source_hint *hint,
+                                             uint64_t *end)
 {
     const struct described_frame *described =
-        described_frame_at(program, described_range_at(program, address), address, end);
+        described_frame_at(program, described_range_at(program, address), address, hint, end);
     if (!described)
         return NULL;
     return described->frame.name ? &described->frame : described->frame.caller;
 }
 
-struct source_position source_position_at(struct program *program, uint64_t address)
+struct source_position source_position_near(struct program *program, uint64_t address, struct source_hint *hint)
 {
     uint64_t end = 0;
     const struct known_range *known = described_range_at(program, address);
-    const struct described_frame *described = described_frame_at(program, known, address, &end);
+    const struct described_frame *described = described_frame_at(program, known, address, hint, &end);
     if (!described)
         return (struct source_position){.end = end};
     const struct inline_frame *frame = &described->frame;
@@ -153,7 +154,7 @@ struct source_position source_position_at(struct program *program, uint64_t addr
         return (struct source_position){frame->caller, frame->call_line, frame->call_discriminator, frame->call_column,
                                         end};
     uint64_t row_end = 0;
-    struct line_row row = line_table_find(lines_of(program, known->body->unit), address, &row_end);
+    struct line_row row = line_table_find(lines_of(program, known->body->unit), address, &hint->line, &row_end);
     return (struct source_position){frame, row.line - described->first_line, row.discriminator, row.column,
                                     MIN(row_end, end)};
 }

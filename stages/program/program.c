@@ -135,6 +135,14 @@ void program_close(struct program *program)
     free(program);
 }
 
+uint64_t code_address_at_offset(const struct program_facts *facts, uint64_t offset)
+{
+    for (size_t i = facts->code_segment_count; i-- > 0;)
+        if (offset - facts->code_segments[i].file_offset <= facts->code_segments[i].size)
+            return offset - facts->code_segments[i].file_offset + facts->code_segments[i].address;
+    return ADDRESS_OUTSIDE;
+}
+
 const struct program_facts *program_facts(const struct program *program)
 {
     return &program->facts;

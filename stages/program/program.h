@@ -37,6 +37,9 @@ struct program_facts {
     bool has_flow_sensitive_discriminators;
 };
 
+// The address of an offset in the file, or ADDRESS_OUTSIDE. The end of a segment counts, since a call may return there.
+uint64_t code_address_at_offset(const struct program_facts *facts, uint64_t offset);
+
 struct program;
 
 // Cheap: reads headers and symbols only. Null on failure.

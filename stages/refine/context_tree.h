@@ -34,7 +34,7 @@ struct context_tree {
     uint32_t *contexts; // For each function, those that had a caller and a record at first, breadth first.
     call_edges calls;   // Not settled.
     uint32_t *fates;    // By node.
-    struct placement placement;
+    struct node_places places;
 };
 
 // Empties the profile's top level, to make room for the contexts that are kept.

@@ -50,7 +50,7 @@ struct outline_block {
 };
 
 // Which record the samples of each node belong to, once the pre-inliner is done.
-struct placement {
+struct node_places {
     uint32_t *by_node; // An index into `records`, or NOT_PLACED.
     VECTOR(struct record *) records;
 };
@@ -60,7 +60,7 @@ struct placement {
 // Where an outline's samples wait.
 struct sample_store {
     // Adds everything but the attributes to the records, which are the profile's.
-    void (*place)(struct sample_store *store, const struct placement *placement, struct profile *profile);
+    void (*place)(struct sample_store *store, const struct node_places *places, struct profile *profile);
     void (*destroy)(struct sample_store *store);
 };
 

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "stages/refine/flattening.h"
 #include "stages/refine/merging.h"
-#include "stages/refine/nesting.h"
 
 // Below the last digit that is printed, and above what rounding adds up to.
 static const double NEGLIGIBLE = 0.000005;

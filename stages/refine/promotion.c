@@ -186,8 +186,8 @@ struct record *context_tree_keep(struct context_tree *tree, uint32_t node, struc
         callee_entry(&profile->arena, &caller->contexts, site->location, site->callee)->record = record;
     else
         *map_value(&profile->functions, &site->callee) = record;
-    tree->fates[node] = FATE_KEPT + (uint32_t)tree->placement.records.count;
-    vector_push(&tree->placement.records, record);
+    tree->fates[node] = FATE_KEPT + (uint32_t)tree->places.records.count;
+    vector_push(&tree->places.records, record);
     return record;
 }
 
@@ -210,13 +210,13 @@ void context_tree_close(struct context_tree *tree, int threads)
     vector_free(&tree->calls);
     free(tree->contexts);
     if (outline->store) {
-        tree->placement.by_node = allocate(uint32_t, node_limit);
+        tree->places.by_node = allocate(uint32_t, node_limit);
 #pragma omp parallel for schedule(dynamic, 4096) num_threads(threads)
         for (uint32_t node = 0; node < node_limit; node++)
-            tree->placement.by_node[node] = final_place(tree->fates, node);
-        outline->store->place(outline->store, &tree->placement, tree->profile);
+            tree->places.by_node[node] = final_place(tree->fates, node);
+        outline->store->place(outline->store, &tree->places, tree->profile);
     }
     free(tree->fates);
-    free(tree->placement.by_node);
-    vector_free(&tree->placement.records);
+    free(tree->places.by_node);
+    vector_free(&tree->places.records);
 }

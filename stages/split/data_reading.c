@@ -337,7 +337,6 @@ static bool conclude_data(struct reading *reading, struct error *error)
     // Newer versions of perf repeat at the end, as totals, what the kernel reported along the way.
     summary->lost_samples = MAX(state->lost_in_buffers, state->lost_in_total);
     warn_of_ending(state, summary);
-
     return check_events(reading, error);
 }
 

@@ -74,21 +74,14 @@ bool evidence_sample_fits(struct evidence *evidence, uint32_t binary, const stru
     return misfits <= fits;
 }
 
-static const struct function *function_at(struct program *program, uint64_t address)
-{
-    const struct function_range *range = function_range_at(program, address);
-    return range ? range->function : NULL;
-}
-
 // Whether the function may end in a tail call, after which its caller stands above another function.
 static bool may_jump_away(struct program *program, const struct function *function)
 {
     enum { MOST_INSTRUCTIONS = 2000 };
     size_t seen = 0;
     for (size_t i = 0; i < function->range_count; i++) {
-        const struct function_range *range = function->ranges[i];
-        struct instruction_run run = code_run_from(program, range->start);
-        for (const struct instruction *at = run.items; at < run.items + run.count && at->address < range->end; at++) {
+        struct code_walk walk = code_walk_over(program, function->ranges[i]->start, function->ranges[i]->end - 1);
+        for (const struct instruction *at; (at = code_walk_next(&walk));) {
             if (++seen > MOST_INSTRUCTIONS || at->kind == INSTRUCTION_INDIRECT_JUMP)
                 return true;
             if (at->is_direct && at->kind != INSTRUCTION_CALL &&

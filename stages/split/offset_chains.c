@@ -10,14 +10,6 @@ static uint64_t printed_frame(struct printed_chain printed, size_t index)
     return trace_word(printed.base + printed.sample->chain_offset, index);
 }
 
-static uint64_t address_at_offset(const struct program_facts *facts, uint64_t offset)
-{
-    for (size_t i = 0; i < facts->code_segment_count; i++)
-        if (offset - facts->code_segments[i].file_offset <= facts->code_segments[i].size)
-            return offset - facts->code_segments[i].file_offset + facts->code_segments[i].address;
-    return ADDRESS_OUTSIDE;
-}
-
 static bool follows_branches(struct printed_chain printed, uint64_t address, size_t branch_count)
 {
     const struct trace_sample *sample = printed.sample;
@@ -47,12 +39,12 @@ static bool has_offsets(struct evidence *evidence, struct printed_chain printed,
 {
     uint32_t binary = printed.mapping->binary;
     const struct program_facts *facts = program_facts(wanted_program(evidence->wanted, binary));
-    uint64_t leaf_address = address_at_offset(facts, printed_frame(printed, leaf));
+    uint64_t leaf_address = code_address_at_offset(facts, printed_frame(printed, leaf));
     if (leaf_address != ADDRESS_OUTSIDE && frames[leaf] == ADDRESS_OUTSIDE)
         return true;
     int votes = 0;
     for (size_t i = leaf + 1; i < length; i++) {
-        uint64_t address = address_at_offset(facts, printed_frame(printed, i));
+        uint64_t address = code_address_at_offset(facts, printed_frame(printed, i));
         votes += evidence_is_caller(evidence, binary, address, ADDRESS_OUTSIDE);
         votes -= evidence_is_caller(evidence, binary, frames[i], ADDRESS_OUTSIDE);
     }
@@ -71,7 +63,7 @@ void mend_offset_chain(struct evidence *evidence, struct printed_chain printed, 
     uint32_t binary = printed.mapping->binary;
     const struct program_facts *facts = program_facts(wanted_program(evidence->wanted, binary));
     for (size_t i = leaf; i < length; i++) {
-        uint64_t address = address_at_offset(facts, printed_frame(printed, i));
+        uint64_t address = code_address_at_offset(facts, printed_frame(printed, i));
         uint64_t file = printed.sample->has_frame_files ? printed_frame(printed, length + i) : 0;
         bool is_inside = false;
         if (file && !printed.mapping->file->is_assumed)
@@ -90,7 +82,7 @@ uint64_t offset_chain_leaf(const struct wanted *wanted, const struct trace_sampl
     if (!mapping || mapping_holds(mapping, sample->address))
         return sample->address;
     struct printed_chain printed = {sample, base, mapping};
-    uint64_t address = address_at_offset(program_facts(wanted_program(wanted, mapping->binary)), sample->address);
+    uint64_t address = code_address_at_offset(program_facts(wanted_program(wanted, mapping->binary)), sample->address);
     bool is_inside = sample->has_frame_files ? printed_frame(printed, sample->chain_length) == mapping->file->path_hash
                                              : sample->branch_count && ends_inside(printed);
     return is_inside && address != ADDRESS_OUTSIDE ? address - mapping->bias : sample->address;

@@ -36,7 +36,7 @@ bool split_is_trace_folder(const char *path)
 bool reading_open(struct reading *reading, struct split_input input, const struct wanted *wanted, struct error *error)
 {
     struct trace_summary *summary = &reading->summary;
-    const char *name = strcmp(input.path, "-") == 0 ? "standard input" : input.path;
+    const char *name = input_name_of(input.path);
     summary->name = arena_text(&summary->texts, name, strlen(name));
     summary->architecture = "";
     processes_init(&reading->processes, wanted, reading->options, summary);

@@ -86,10 +86,10 @@ static inline struct call_site site_of(const struct context_walk *walk, uint64_t
 
 // What to do with the stacks. `start` and `finish` make and free a thread's own state.
 struct stack_visitor {
-    void *(*start)(struct context_walk *walk, const void *shared);
+    void *(*start)(struct context_walk *walk, void *shared);
     void (*visit)(void *state, size_t stack); // The stack has samples, and has been entered.
     void (*finish)(void *state);
-    const void *shared;
+    void *shared;
 };
 
 // Visits every chosen stack on the job's threads, and adds what they found to the profile.

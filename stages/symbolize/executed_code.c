@@ -4,14 +4,9 @@
 
 static void list_span(struct program *program, struct address_pair span, struct executed_code *code)
 {
-    for (uint64_t next = span.from; next <= span.to;) {
-        struct instruction_run run = code_run_from(program, next);
-        if (!run.count)
-            return;
-        for (size_t i = 0; i < run.count && run.items[i].address <= span.to; i++)
-            vector_push(&code->instructions, (struct executed){.address = run.items[i].address});
-        next = run.items[run.count - 1].address + 1;
-    }
+    struct code_walk walk = code_walk_over(program, span.from, span.to);
+    for (const struct instruction *at; (at = code_walk_next(&walk));)
+        vector_push(&code->instructions, (struct executed){.address = at->address});
 }
 
 // The innermost functions may differ, as with two calls on one line.
@@ -31,11 +26,12 @@ static void place_instructions(const struct symbolize_job *job, struct executed_
     struct executed *instructions = code->instructions.items;
     size_t count = code->instructions.count;
     struct source_position position = {0};
+    struct source_hint hint = {0};
     struct executed placed = {0};
     for (size_t i = 0; i < count; i++) {
         placed.address = instructions[i].address;
         if (placed.address >= position.end) {
-            position = source_position_at(job->program, placed.address);
+            position = source_position_near(job->program, placed.address, &hint);
             placed.frame = map_insert(&code->frames, &position.frame);
             placed.location = line_location(job, position.line, position.discriminator);
             placed.copies = duplication_factor(position.discriminator, job->is_flow_sensitive);
@@ -82,6 +78,7 @@ struct executed_code executed_code_find(const struct symbolize_job *job)
     const struct inline_frame *no_frame = NULL;
     map_insert(&code.frames, &no_frame);
     place_instructions(job, &code);
+#pragma omp parallel for num_threads(job->threads)
     for (size_t i = 0; i < ranges->count; i++)
         if (ranges->items[i].count)
             code.ranges[i] = number_range(&code, ranges->items[i].pair);

@@ -39,12 +39,6 @@ static inline const struct name *callee_at(struct program *program, uint64_t add
     return range && range->start == address && range->is_entry ? range->function->callee_name : NULL;
 }
 
-static inline const struct function *function_at(struct program *program, uint64_t address)
-{
-    const struct function_range *range = function_range_at(program, address);
-    return range ? range->function : NULL;
-}
-
 // A call that the compiler adds late, as for a destructor while unwinding, has no probe. What was inlined there
 // counts as a function of its own.
 static inline bool has_probed_caller(const struct probe_frame *frame)
@@ -57,14 +51,21 @@ static inline struct location line_location(const struct symbolize_job *job, uin
     return (struct location){line & PROFILE_MAX_LINE, base_discriminator(discriminator, job->is_flow_sensitive)};
 }
 
-// Finds the sampled functions, and decodes their probes or lines. Fails if a compiler flag left much undescribed.
+// Finds the sampled functions, and decodes their probes or lines.
 bool find_sampled_code(struct symbolize_job *job, struct sampled_code *code, struct error *error);
+// Fails if a compiler flag left much of the executed code undescribed.
+bool measure_coverage(const struct symbolize_job *job, struct coverage *coverage, struct error *error);
 
 // Each fills the empty profile.
 void make_flat_profile(const struct symbolize_job *job, struct profile *profile);
 bool make_probe_contexts(const struct symbolize_job *job, struct profile *profile, struct outline **outline,
                          struct error *error);
-bool make_line_contexts(const struct symbolize_job *job, struct profile *profile, struct error *error);
+bool make_line_contexts(const struct symbolize_job *job, struct profile *profile, struct coverage *coverage,
+                        struct error *error);
+
+// For make_flat_profile: each adds the spans, which are sorted and apart, and the job's branches.
+void count_flat_probes(const struct symbolize_job *job, const pair_list *spans, struct profile *profile);
+void count_flat_lines(const struct symbolize_job *job, const pair_list *spans, struct profile *profile);
 
 // A line ran at least as often as it called. Only the record's own lines change.
 void raise_lines_to_targets(struct record *record);

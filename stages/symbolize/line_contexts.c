@@ -35,24 +35,33 @@ struct frame_visit {
     size_t stack_plus_one;
 };
 
-struct line_counter {
-    struct context_walk *walk;
-    const struct executed_code *code;
-    struct frame_visit *visits;
+struct line_work {
+    struct executed_code code;
+    uint64_t unplaced_bytes;
 };
 
-static void *start(struct context_walk *walk, const void *shared)
+struct line_counter {
+    struct context_walk *walk;
+    struct line_work *work;
+    struct frame_visit *visits;
+    uint64_t unplaced_bytes;
+};
+
+static void *start(struct context_walk *walk, void *shared)
 {
-    const struct executed_code *code = shared;
+    struct line_work *work = shared;
     struct line_counter *counter = allocate(struct line_counter, 1);
-    *counter = (struct line_counter){walk, code, allocate_zeroed(struct frame_visit, code->frames.count)};
+    *counter = (struct line_counter){walk, work, allocate_zeroed(struct frame_visit, work->code.frames.count), 0};
     return counter;
 }
 
 static void finish(void *state)
 {
-    free(((struct line_counter *)state)->visits);
-    free(state);
+    struct line_counter *counter = state;
+#pragma omp critical(line_contexts)
+    add_count(&counter->work->unplaced_bytes, counter->unplaced_bytes);
+    free(counter->visits);
+    free(counter);
 }
 
 // Null if the code has no context.
@@ -62,7 +71,7 @@ static struct record *record_of(struct line_counter *counter, uint32_t frame_num
     if (visit->stack_plus_one == stack + 1)
         return visit->record;
     *visit = (struct frame_visit){NULL, stack + 1};
-    const struct inline_frame *frame = numbered_frame(counter->code, frame_number);
+    const struct inline_frame *frame = numbered_frame(&counter->work->code, frame_number);
     struct frames context;
     if (line_context(counter->walk, frame, &context)) {
         visit->record = context_record(counter->walk, context, frame->name);
@@ -72,19 +81,28 @@ static struct record *record_of(struct line_counter *counter, uint32_t frame_num
     return visit->record;
 }
 
+// As coverage measures them: up to the first byte of the last instruction.
+static uint64_t piece_bytes(const struct executed_code *code, struct executed_range piece)
+{
+    return code->instructions.items[piece.last].address - code->instructions.items[piece.first].address + 1;
+}
+
 static void visit(void *state, size_t stack)
 {
     struct line_counter *counter = state;
-    const struct executed_code *code = counter->code;
+    const struct executed_code *code = &counter->work->code;
     const struct counts *counts = counter->walk->job->chosen->counts;
     struct profile *profile = &counter->walk->profile;
     for (size_t i = counts->ranges.first_tally[stack]; i < counts->ranges.first_tally[stack + 1]; i++) {
         struct tally tally = counts->ranges.tallies.items[i];
         struct executed_range piece;
         for (struct executed_range rest = code->ranges[tally.pair]; take_piece(code, &rest, &piece);) {
-            struct record *record = record_of(counter, code->instructions.items[piece.first].frame, stack);
+            const struct executed *first = &code->instructions.items[piece.first];
+            struct record *record = record_of(counter, first->frame, stack);
             if (record)
                 count_piece(&profile->arena, record, piece, tally.count);
+            else if (first->frame != NO_FRAME)
+                add_count(&counter->unplaced_bytes, saturating_multiply(tally.count, piece_bytes(code, piece)));
         }
     }
     for (size_t i = counts->branches.first_tally[stack]; i < counts->branches.first_tally[stack + 1]; i++) {
@@ -227,13 +245,16 @@ static void finish_records(const struct symbolize_job *job, const struct execute
     vector_free(&contexts);
 }
 
-bool make_line_contexts(const struct symbolize_job *job, struct profile *profile, struct error *error)
+bool make_line_contexts(const struct symbolize_job *job, struct profile *profile, struct coverage *coverage,
+                        struct error *error)
 {
-    struct executed_code code = executed_code_find(job);
-    bool done = visit_stacks(job, &(struct stack_visitor){start, visit, finish, &code}, profile, error) &&
-                add_named_contexts(job, &code, profile, error);
+    struct line_work work = {.code = executed_code_find(job)};
+    bool done = visit_stacks(job, &(struct stack_visitor){start, visit, finish, &work}, profile, error) &&
+                add_named_contexts(job, &work.code, profile, error);
     if (done)
-        finish_records(job, &code, profile);
-    executed_code_free(&code);
+        finish_records(job, &work.code, profile);
+    if (work.unplaced_bytes)
+        coverage->unplaced = (double)work.unplaced_bytes / coverage->executed_bytes;
+    executed_code_free(&work.code);
     return done;
 }

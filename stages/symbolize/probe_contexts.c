@@ -35,7 +35,7 @@ struct probe_counter {
     uint32_t stack_plus_one;
 };
 
-static void *start(struct context_walk *walk, const void *shared)
+static void *start(struct context_walk *walk, void *shared)
 {
     const struct probe_work *work = shared;
     const struct probe_table *table = walk->job->probes;

@@ -139,9 +139,9 @@ void outline_probed_call(struct probe_outliner *outliner, uint32_t node, uint32_
     write_log(&outliner->log, entry, &count, 1);
 }
 
-static inline uint32_t place_of(const struct placement *placement, uint32_t node)
+static inline uint32_t place_of(const struct node_places *places, uint32_t node)
 {
-    return node == OUTLINE_ROOT ? NOT_PLACED : placement->by_node[node];
+    return node == OUTLINE_ROOT ? NOT_PLACED : places->by_node[node];
 }
 
 // Where a subject's counts went last. Most go to their function's own record every time.
@@ -165,13 +165,13 @@ static struct last_sum find_sum(struct probe_outliner *outliner, struct log_entr
     return (struct last_sum){entry.node, entry.caller, *first, count};
 }
 
-static void sum_log(struct probe_outliner *outliner, const struct placement *placement)
+static void sum_log(struct probe_outliner *outliner, const struct node_places *places)
 {
     struct last_sum *lasts = allocate_zeroed(struct last_sum, subject_count(outliner->plan));
     for (struct cursor log = cursor_over(buffer_bytes(&outliner->log)); log.left;) {
         struct log_entry entry;
-        entry.node = place_of(placement, cursor_u32(&log));
-        entry.caller = place_of(placement, cursor_u32(&log));
+        entry.node = place_of(places, cursor_u32(&log));
+        entry.caller = place_of(places, cursor_u32(&log));
         entry.subject = cursor_u32(&log);
         struct last_sum *last = &lasts[entry.subject];
         if (last->node != entry.node || last->caller != entry.caller || !last->count)
@@ -187,7 +187,7 @@ static void sum_log(struct probe_outliner *outliner, const struct placement *pla
 // Fills one thread's share of the records.
 struct record_filler {
     const struct probe_plan *plan;
-    const struct placement *placement;
+    const struct node_places *places;
     uint32_t thread, threads;
     struct arena arena;
 };
@@ -195,7 +195,7 @@ struct record_filler {
 // Null if there is none, or it is another thread's.
 static struct record *own_record(const struct record_filler *filler, uint32_t place)
 {
-    return place != NOT_PLACED && place % filler->threads == filler->thread ? filler->placement->records.items[place]
+    return place != NOT_PLACED && place % filler->threads == filler->thread ? filler->places->records.items[place]
                                                                             : NULL;
 }
 
@@ -212,15 +212,15 @@ static void fill_records(struct record_filler *filler, struct log_entry entry, c
         add_inlined_call(&filler->arena, caller, plan, entry.subject, counts);
 }
 
-static void place_samples(struct sample_store *base, const struct placement *placement, struct profile *profile)
+static void place_samples(struct sample_store *base, const struct node_places *places, struct profile *profile)
 {
     struct probe_store *store = (struct probe_store *)base;
 #pragma omp parallel num_threads(store->threads)
     {
 #pragma omp for schedule(dynamic)
         for (int i = 0; i < store->threads; i++)
-            sum_log(store->outliners[i], placement);
-        struct record_filler filler = {&store->plan, placement, (uint32_t)omp_get_thread_num(),
+            sum_log(store->outliners[i], places);
+        struct record_filler filler = {&store->plan, places, (uint32_t)omp_get_thread_num(),
                                        .threads = (uint32_t)omp_get_num_threads()};
         for (int i = 0; i < store->threads; i++) {
             const struct probe_outliner *outliner = store->outliners[i];

@@ -1,12 +1,6 @@
-// Which functions a profile is about, and whether the binary describes them.
+// Which functions a profile is about.
 #include "base/sort.h"
 #include "stages/symbolize/stack_path.h"
-
-enum { PERCENT = 100 };
-
-// Past this share of the executed code, a compiler flag that hid it fails the run.
-static const double MOST_HIDDEN = 0.1;
-static const double LEAST_DESCRIBED = 0.5;
 
 void sampled_code_free(struct sampled_code *code)
 {
@@ -68,13 +62,6 @@ static void collect_functions(const struct symbolize_job *job, struct sampled_co
     map_free(&addresses);
 }
 
-static inline bool is_lower(const uint64_t *left, const uint64_t *right)
-{
-    return *left < *right;
-}
-
-DEFINE_SORT(sort_addresses, uint64_t, is_lower)
-
 // Before any query about functions, so that it need not wait for all of the debug info.
 static void decode_sampled_lines(const struct symbolize_job *job)
 {
@@ -82,7 +69,7 @@ static void decode_sampled_lines(const struct symbolize_job *job)
     for (size_t i = 0; i < job->totals[PAIR_RANGE].count; i++)
         if (job->totals[PAIR_RANGE].items[i].count)
             vector_push(&starts, job->totals[PAIR_RANGE].items[i].pair.from);
-    sort_addresses(starts.items, starts.count);
+    sort_numbers(starts.items, starts.count);
     program_prepare(job->program, starts.items, starts.count);
     vector_free(&starts);
 }
@@ -93,55 +80,9 @@ static void decode_lines(const struct symbolize_job *job, const struct sampled_c
     for (size_t i = 0; i < code->functions.count; i++)
         for (size_t j = 0; j < code->functions.items[i]->range_count; j++)
             vector_push(&starts, code->functions.items[i]->ranges[j]->start);
-    sort_addresses(starts.items, starts.count);
+    sort_numbers(starts.items, starts.count);
     program_prepare(job->program, starts.items, starts.count);
     vector_free(&starts);
-}
-
-static bool is_described(const struct symbolize_job *job, uint64_t address)
-{
-    if (!job->probes)
-        return source_position_at(job->program, address).frame != NULL;
-    const struct function_range *range = function_range_at(job->program, address);
-    if (!range)
-        return false;
-    size_t first = probe_position(job->probes, range->start);
-    return first < job->probes->probe_count && job->probes->by_address[first]->address < range->end;
-}
-
-static bool measure_coverage(const struct symbolize_job *job, double *coverage, struct error *error)
-{
-    double executed = 0;
-    double described = 0;
-    double hidden = 0;
-    double most_hidden = 0;
-    uint64_t example = 0;
-    for (size_t i = 0; i < job->totals[PAIR_RANGE].count; i++) {
-        struct counted_pair range = job->totals[PAIR_RANGE].items[i];
-        double bytes = (double)range.count * (double)(range.pair.to - range.pair.from + 1);
-        executed += bytes;
-        if (!range.count || is_described(job, range.pair.from)) {
-            described += bytes;
-        } else if (program_missing_debug_setting(job->program, range.pair.from)) {
-            hidden += bytes;
-            example = bytes > most_hidden ? range.pair.from : example;
-            most_hidden = MAX(most_hidden, bytes);
-        }
-    }
-    *coverage = executed > 0 ? described / executed : 1;
-    const char *path = program_facts(job->program)->path;
-    if (hidden > executed * MOST_HIDDEN)
-        return fail(error, "%s: %.0f%% of the sampled code has no usable debug info: %s", path,
-                    hidden / executed * PERCENT, program_missing_debug_setting(job->program, example));
-    if (*coverage == 0)
-        return fail(error, "%s: none of the sampled code has %s", path,
-                    job->probes ? "pseudo probes; compile it with -fpseudo-probe-for-profiling"
-                                : "debug info; compile it with -g");
-    // A static library may well be the hottest code, but then the program's own has debug info.
-    if (*coverage < LEAST_DESCRIBED && !job->probes && program_main_is_undescribed(job->program))
-        return fail(error, "%s: main and %.0f%% of the sampled code have no debug info; compile with -g", path,
-                    (1 - *coverage) * PERCENT);
-    return true;
 }
 
 static bool load_probes(struct program *program, struct sampled_code *code, struct error *error)
@@ -161,7 +102,7 @@ bool find_sampled_code(struct symbolize_job *job, struct sampled_code *code, str
     else if (!load_probes(job->program, code, error))
         return false;
     job->probes = code->probes;
-    return program_check(job->program, error) && measure_coverage(job, &code->coverage, error);
+    return program_check(job->program, error);
 }
 
 typedef MAP(const struct name *, bool) name_set;
@@ -176,7 +117,7 @@ static void add_context_names(const struct record *record, name_set *names)
 bool sampled_code_of_profile(struct program *program, const struct profile *profile, struct sampled_code *code,
                              struct error *error)
 {
-    code->coverage = 1;
+    code->coverage.described = 1;
     // Only the pre-inliner looks at code.
     if (!profile->traits.has_contexts)
         return true;
@@ -188,32 +129,4 @@ bool sampled_code_of_profile(struct program *program, const struct profile *prof
         add_function(code, function_named(program, names.entries[i].key));
     map_free(&names);
     return (!program_facts(program)->uses_probes || load_probes(program, code, error)) && program_check(program, error);
-}
-
-struct sized_name {
-    const struct name *name;
-    uint64_t size;
-};
-
-static inline bool is_larger(const struct sized_name *left, const struct sized_name *right)
-{
-    return left->size != right->size ? left->size > right->size : name_compare(left->name, right->name) < 0;
-}
-
-DEFINE_SORT(sort_by_size, struct sized_name, is_larger)
-
-void list_symbols(struct program *program, struct profile *profile)
-{
-    size_t count = 0;
-    const struct function *const *functions = program_all_functions(program, &count);
-    struct sized_name *names = allocate(struct sized_name, count);
-    for (size_t i = 0; i < count; i++) {
-        names[i] = (struct sized_name){functions[i]->name, 0};
-        for (size_t j = 0; j < functions[i]->range_count; j++)
-            names[i].size += functions[i]->ranges[j]->end - functions[i]->ranges[j]->start;
-    }
-    sort_by_size(names, count);
-    for (size_t i = 0; i < count; i++)
-        vector_push(&profile->symbols, names[i].name);
-    free(names);
 }

@@ -1,9 +1,7 @@
 // From ranges that overlap to spans that do not.
 #pragma once
 
-#include "formats/counts/text_counts.h"
-
-typedef VECTOR(struct counted_pair) pair_list;
+#include "formats/counts/counts.h"
 
 // Keeps its memory from one use to the next. All zeros is empty.
 struct span_cutter {

@@ -25,12 +25,19 @@ struct chosen_counts {
     struct counts_use use;
 };
 
+// How much of the executed code a profile holds.
+struct coverage {
+    double executed_bytes;
+    double described; // The share that has lines or probes.
+    double unplaced;  // The share that has lines but no context, because a call on the way to it has no debug info.
+};
+
 // The code that a profile is about.
 struct sampled_code {
     MAP(const struct function *, bool) seen;
     VECTOR(const struct function *) functions;
     const struct probe_table *probes; // Null with lines.
-    double coverage;                  // The share of the executed bytes that a profile can describe.
+    struct coverage coverage;
     struct outline *outline; // If not null, it has the contexts, and the profile only their sum for each function.
 };
 

@@ -33,7 +33,7 @@ static inline void counters_add(struct counters *counters, struct counter increm
 {
     enum { AHEAD = 8 };
     counter_list *list = &counters->lists[counter_hash(increment) >> (64 - COUNTER_LIST_BITS)];
-    if (__builtin_expect(list->count == list->capacity, false))
+    if (UNLIKELY(list->count == list->capacity))
         counter_list_make_room(list);
     // There are more lists than a processor follows by itself.
     __builtin_prefetch(&list->items[MIN(list->count + AHEAD, list->capacity)], 1);

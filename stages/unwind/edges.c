@@ -6,11 +6,6 @@ enum { FIRST_SLOT_BITS = 8, HASH_BITS = 64, SLOTS_PER_EDGE = 4 };
 
 _Static_assert(sizeof(struct known_edge) == CACHE_LINE, "an edge costs one cache miss");
 
-static const struct instruction *instruction_at(struct program *program, uint64_t address)
-{
-    return address == ADDRESS_OUTSIDE ? NULL : code_at(program, address);
-}
-
 static uint64_t call_before_code(struct program *program, uint64_t return_address)
 {
     const struct instruction *before = code_before(program, return_address);
@@ -19,7 +14,7 @@ static uint64_t call_before_code(struct program *program, uint64_t return_addres
 
 uint64_t call_before(struct program *program, uint64_t return_address)
 {
-    return instruction_at(program, return_address) ? call_before_code(program, return_address) : ADDRESS_OUTSIDE;
+    return code_at(program, return_address) ? call_before_code(program, return_address) : ADDRESS_OUTSIDE;
 }
 
 struct range_facts {
@@ -31,14 +26,14 @@ static struct range_facts examine_range(struct program *program, uint64_t start,
 {
     struct instruction_run run = start == ADDRESS_OUTSIDE ? (struct instruction_run){0} : code_run_from(program, start);
     if (!run.count || run.items[0].address != start)
-        return (struct range_facts){instruction_at(program, end), false, false};
+        return (struct range_facts){code_at(program, end), false, false};
     // Nearly every range is a few instructions of one symbol, which spares two searches.
     size_t at = 0;
     while (at + 1 < run.count && run.items[at].address < end && run.items[at].kind < INSTRUCTION_DIRECT_JUMP)
         at++;
     if (run.items[at].address == end)
         return (struct range_facts){&run.items[at], true, true};
-    const struct instruction *last = instruction_at(program, end);
+    const struct instruction *last = code_at(program, end);
     return (struct range_facts){last, true, last && code_falls_through(program, start, end)};
 }
 
@@ -46,7 +41,7 @@ static struct known_edge classify(struct edge_table *table, struct edge_key key)
 {
     struct range_facts range = examine_range(table->program, key.older_target, key.from);
     const struct instruction *source = range.last;
-    bool enters_code = instruction_at(table->program, key.to) != NULL;
+    bool enters_code = code_at(table->program, key.to) != NULL;
     struct known_edge known = {
         .key = key,
         .call = source ? key.from : ADDRESS_OUTSIDE,

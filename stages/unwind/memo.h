@@ -32,5 +32,5 @@ static inline uint64_t memo_answer(struct memo *memo, uint64_t address)
 {
     const struct memo_slot *slot = memo_home(memo, address);
     bool is_home = slot->inverted_address == ~address && address != UINT64_MAX;
-    return __builtin_expect(is_home, true) ? slot->answer : memo_search(memo, address);
+    return UNLIKELY(!is_home) ? memo_search(memo, address) : slot->answer;
 }

@@ -51,7 +51,7 @@ struct unwinder {
 // In a prologue or an epilogue the frame pointer is the caller's, so a chain taken there misses a frame.
 static uint64_t judge_leaf(struct program *program, uint64_t leaf)
 {
-    if (leaf == ADDRESS_OUTSIDE || !code_at(program, leaf))
+    if (!code_at(program, leaf))
         return LEAF_OUTSIDE;
     enum frame_state state = frame_state_at(program, leaf);
     if (state == FRAME_SETTLED)
@@ -172,7 +172,7 @@ static void replay_backwards(struct unwinder *unwinder, struct walk walk, uint32
         const struct known_edge *known = &edges[index];
         uint32_t below = frames[top].below;
         // A call nearly always made the frame on top, so the next step need not wait for this test.
-        if (__builtin_expect(known->is_call & (frames[top].call_address != known->call), false))
+        if (UNLIKELY(known->is_call & (frames[top].call_address != known->call)))
             below = top;
         frames[spare] = (struct frame){.call_address = known->call, .below = top, .root = walk.root};
         top = (uint32_t)pick_without_jump(known->is_call, below, pick_without_jump(known->is_return, spare, top));
@@ -272,8 +272,7 @@ static void count_addresses(struct unwinder *unwinder, const struct sample *samp
     for (size_t i = 0; i < count; i++) {
         uint64_t address = samples[i].address;
         uint64_t repeats = saturating_multiply(samples[i].weight, weight);
-        bool is_code = map_find(&trie->addresses, &address) != MAP_ABSENT ||
-                       (address != ADDRESS_OUTSIDE && code_at(unwinder->program, address));
+        bool is_code = map_find(&trie->addresses, &address) != MAP_ABSENT || code_at(unwinder->program, address);
         if (is_code)
             trie_count_address(trie, address, repeats);
         add_count(&trie->account.figures[is_code ? FIGURE_ADDRESS : FIGURE_OTHER_CODE], repeats);

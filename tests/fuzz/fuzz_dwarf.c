@@ -34,7 +34,7 @@ static void check_spans(const struct dwarf_inlines *inlines, const struct line_t
         const struct dwarf_span *span = &inlines->spans.items[i];
         assert(span->frame < inlines->frames.count && (!i || span[-1].end <= span->start));
         uint64_t end = 0;
-        line_table_find(lines, span->start, &end);
+        line_table_find(lines, span->start, &(struct line_hint){0}, &end);
         assert(end > span->start);
     }
 }

@@ -91,8 +91,9 @@ static void test_libyaml_sees_no_item_of_a_usual_style(void **state)
 // Puts a piece of syntax in the place of up to two bytes, often at the start or end of a line.
 static void edit(struct buffer *text, uint64_t *seed)
 {
-    static const char *const insertions[] = {"",  " ", "  ", "\n", "\r", "\t", "- ", ",", ":", "#",   " #",  "{",   "}",
-                                         "[", "]", "'",  "\"", "|",  "? ", "x",  "é", "0", "&m ", "*m ", "!t ", "..."};
+    static const char *const insertions[] = {"",   " ",  "  ", "\n", "\r",  "\t",  "- ",  ",",  ":",
+                                             "#",  " #", "{",  "}",  "[",   "]",   "'",   "\"", "|",
+                                             "? ", "x",  "é",  "0",  "&m ", "*m ", "!t ", "..."};
     size_t at = random_below(seed, text->count);
     if (random_below(seed, 2))
         while (at < text->count && text->items[at] != '\n')
@@ -103,7 +104,7 @@ static void edit(struct buffer *text, uint64_t *seed)
     end = MIN(end, text->count);
     struct buffer edited = {0};
     buffer_put(&edited, text->items, at);
-    buffer_put_text(&edited, pieces[random_below(seed, COUNT_OF(pieces))]);
+    buffer_put_text(&edited, insertions[random_below(seed, COUNT_OF(insertions))]);
     buffer_put(&edited, text->items + end, text->count - end);
     buffer_free(text);
     *text = edited;
