@@ -36,10 +36,18 @@ static void note_damage(struct script_block *block)
         block->first_damaged_line = block->line_count;
 }
 
+static void note_fault(struct script_block *block, enum script_fault fault)
+{
+    if (block->fault)
+        return;
+    block->fault = fault;
+    block->fault_line = block->line_count;
+}
+
 static void forget_sample(struct script_parser *parser)
 {
     parser->count = parser->frames.count = parser->frame_files.count = parser->blank_lines = 0;
-    parser->has_columns = parser->is_chain = parser->last_frame_is_inlined = false;
+    parser->has_columns = parser->is_chain = parser->last_frame_is_inlined = parser->last_frame_is_unindented = false;
 }
 
 static struct trace_sample *add_sample(struct script_block *block, const struct script_columns *columns, uint64_t count)
@@ -61,8 +69,8 @@ static struct trace_sample *add_pending_sample(struct script_parser *parser, str
     static const struct script_columns no_columns = {.pid = UNKNOWN_PID};
     struct trace_sample *sample =
         add_sample(block, parser->has_columns ? &parser->columns : &no_columns, parser->count);
-    if (parser->frames.count > SCRIPT_LONGEST_CHAIN && !block->overlong_chain_end)
-        block->overlong_chain_end = block->line_count + 1;
+    if (parser->frames.count > SCRIPT_LONGEST_CHAIN)
+        note_fault(block, SCRIPT_OVERLONG_CHAIN);
     if (parser->frames.count) {
         sample->address = parser->frames.items[0];
         sample->chain_offset = block->words.count * WORD;
@@ -116,6 +124,19 @@ static void add_frame(struct script_parser *parser, const struct script_frame *f
     vector_last(&parser->frame_files) = frame->file;
 }
 
+// An address of code has at least four digits.
+static bool may_be_address(uint64_t count)
+{
+    enum { LEAST_FOUR_DIGITS = 1000 };
+    return count >= LEAST_FOUR_DIGITS;
+}
+
+// Whether the line before was taken for a count, but might be an address.
+static bool has_doubtful_count(const struct script_parser *parser)
+{
+    return !parser->frames.count && !parser->has_columns && may_be_address(parser->count);
+}
+
 static void parse_line_without_branches(struct script_parser *parser, const char *line, const char *end,
                                         struct script_block *block)
 {
@@ -128,13 +149,18 @@ static void parse_line_without_branches(struct script_parser *parser, const char
         return;
     }
     if (script_read_count(line, end, &count)) {
+        if (parser->last_frame_is_unindented ? may_be_address(count) : has_doubtful_count(parser))
+            note_fault(block, SCRIPT_COUNT_OR_ADDRESS);
         end_without_branches(parser, block);
         parser->count = count;
         return;
     }
     if (script_read_frame(line, end, &frame)) {
+        if (!script_is_blank(*line) && has_doubtful_count(parser))
+            note_fault(block, SCRIPT_COUNT_OR_ADDRESS);
         begin_frames(parser, block, *line == '\t');
         add_frame(parser, &frame);
+        parser->last_frame_is_unindented = !script_is_blank(*line);
         return;
     }
     size_t event_count = block->events.count;
@@ -194,6 +220,8 @@ static void parse_line_with_branches(struct script_parser *parser, const char *l
         parser->has_columns = true;
         parser->frames.count = parser->frame_files.count = 0;
     }
+    bool is_loose = scanned.first == line && !parser->frames.count && !parser->has_columns && !parser->count;
+    ++*(is_loose ? &block->loose_branch_lines : &block->other_branch_lines);
     struct trace_sample *sample = add_pending_sample(parser, block);
     sample->branches_offset = branches_offset;
     sample->branch_count = (uint32_t)count;
@@ -316,9 +344,9 @@ const char *script_refusal(struct bytes start)
 
 void script_block_clear(struct script_block *block)
 {
-    block->samples.count = block->words.count = block->events.count = 0;
-    block->line_count = block->damaged_lines = block->overlong_chain_end = block->lost_samples = block->lost_chunks = 0;
     arena_free(&block->texts);
+    *block = (struct script_block){.samples = block->samples, .words = block->words, .events = block->events};
+    block->samples.count = block->words.count = block->events.count = 0;
 }
 
 void script_block_free(struct script_block *block)

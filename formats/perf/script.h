@@ -15,6 +15,13 @@
 
 enum { SCRIPT_LONGEST_CHAIN = 1 << 16 };
 
+// What makes a text unfit to be read.
+enum script_fault {
+    SCRIPT_SOUND,
+    SCRIPT_OVERLONG_CHAIN,
+    SCRIPT_COUNT_OR_ADDRESS, // perf indents an address, and that alone tells it from a count.
+};
+
 // What some lines hold. All zeros is an empty block.
 struct script_block {
     VECTOR(struct trace_sample) samples;
@@ -23,7 +30,10 @@ struct script_block {
     struct arena texts;
     uint64_t line_count;
     uint64_t damaged_lines, first_damaged_line; // Counted from 0 within the block.
-    uint64_t overlong_chain_end;                // Counted from 1; 0 if no chain passes the limit.
+    enum script_fault fault;                    // The first.
+    uint64_t fault_line;
+    // Lines of branches that look like the rest of a wrapped line, and the others.
+    uint64_t loose_branch_lines, other_branch_lines;
     uint64_t lost_samples, lost_chunks;
 };
 
@@ -45,6 +55,7 @@ struct script_parser {
     VECTOR(uint64_t) frame_files; // Shorter than `frames` if the last ones name no file.
     bool is_chain;                // A tab shows that the frames are not each a sample without branches.
     bool last_frame_is_inlined;
+    bool last_frame_is_unindented;
     unsigned blank_lines;
 };
 

@@ -2,7 +2,7 @@
 
 #include "base/sort.h"
 #include "formats/sample/record_sum.h"
-#include "stages/refine/code_sizes.h"
+#include "stages/refine/preinliner/code_sizes.h"
 
 // A record on its way to the top level. The first to arrive under a name decides the attributes.
 struct arrival {

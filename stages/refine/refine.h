@@ -3,7 +3,7 @@
 
 #include "formats/sample/summary.h"
 #include "stages/refine/density.h"
-#include "stages/refine/preinliner.h"
+#include "stages/refine/preinliner/preinliner.h"
 
 // A count that parts hot from warm, or warm from cold: given outright, or read off the profile's summary.
 struct count_threshold {

@@ -26,7 +26,7 @@ struct chunk {
     const struct input_stream *file; // Null unless the bytes can be read again from there.
     uint64_t offset;                 // Of `data`, in its file or where it is parked.
     bool ends_file, ends_trace;
-    size_t middle_start, middle_end;    // Text: the whole samples.
+    size_t middle_start, middle_end;    // The whole samples.
     uint64_t first_sample, latest_time; // The first counts the samples before it.
 };
 

@@ -1,6 +1,6 @@
 #include "stages/split/offset_chains.h"
 
-#include "stages/split/trace_files.h"
+#include "stages/split/processes/trace_files.h"
 
 // A sample is taken soon after its newest branch, and within a few branches even where the recorder lags.
 enum { LONGEST_STRAIGHT_RUN = 1 << 12, NEWEST_BRANCHES = 4 };

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "formats/perf/trace.h"
-#include "stages/split/address_space.h"
 #include "stages/split/evidence.h"
+#include "stages/split/processes/address_space.h"
 
 struct printed_chain {
     const struct trace_sample *sample;

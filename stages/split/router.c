@@ -223,8 +223,7 @@ static bool is_trusted(struct router *router, const struct delivery *delivery, c
     return fits || trust == TRUST_WATCHED;
 }
 
-// Returns SPLIT_DROP_COUNT if the sample was delivered.
-static enum split_drop deliver(struct router *router, const struct delivery *delivery)
+static enum sample_fate deliver(struct router *router, const struct delivery *delivery)
 {
     const struct trace_sample *source = delivery->sample;
     size_t word_count = 2 * (size_t)source->branch_count + source->chain_length;
@@ -252,7 +251,7 @@ static enum split_drop deliver(struct router *router, const struct delivery *del
     tally(router, &delivery->mapping->file->taken, source->weight);
     router->words.count += 2 * count + sample->chain_length;
     router->batch.sample_count++;
-    return SPLIT_DROP_COUNT;
+    return SPLIT_DELIVERED;
 }
 
 // Returns whether the place is a second mapping of a binary that was touched already.
@@ -267,7 +266,7 @@ static bool touch(struct router *router, struct place place)
     return false;
 }
 
-static enum split_drop deliver_to_each(struct router *router, struct delivery *delivery, struct place place)
+static enum sample_fate deliver_to_each(struct router *router, struct delivery *delivery, struct place place)
 {
     const struct trace_sample *sample = delivery->sample;
     router->touched.count = 0;
@@ -281,17 +280,17 @@ static enum split_drop deliver_to_each(struct router *router, struct delivery *d
             delivery->is_scattered |= touch(router, place);
         }
     }
-    enum split_drop fate = SPLIT_DROP_OTHER_CODE;
+    enum sample_fate fate = SPLIT_DROP_OTHER_CODE;
     for (size_t i = 0; i < router->touched.count; i++) {
         delivery->mapping = router->touched.items[i].mapping;
         delivery->is_guessed = router->touched.items[i].is_guessed;
-        enum split_drop own = deliver(router, delivery);
+        enum sample_fate own = deliver(router, delivery);
         fate = MAX(fate, own);
     }
     return fate;
 }
 
-static enum split_drop route(struct router *router, const struct trace_sample *sample, const uint8_t *base)
+static enum sample_fate route(struct router *router, const struct trace_sample *sample, const uint8_t *base)
 {
     struct cached_view *cached = view_of(router, sample);
     struct process *process = cached->view.process;
@@ -327,8 +326,8 @@ static enum split_drop route(struct router *router, const struct trace_sample *s
 
 void router_take(struct router *router, const struct trace_sample *sample, const uint8_t *base)
 {
-    enum split_drop fate = sample->is_damaged ? SPLIT_DROP_DAMAGED : route(router, sample, base);
-    add_count(fate == SPLIT_DROP_COUNT ? &router->figures.delivered : &router->figures.dropped[fate], sample->weight);
+    enum sample_fate fate = sample->is_damaged ? SPLIT_DROP_DAMAGED : route(router, sample, base);
+    add_count(fate == SPLIT_DELIVERED ? &router->figures.delivered : &router->figures.dropped[fate], sample->weight);
     add_count(&router->figures.samples, sample->weight);
     add_count(&router->figures.branches, saturating_multiply(sample->branch_count, sample->weight));
     if (sample->chain_length)

@@ -2,7 +2,7 @@
 // belongs to one thread, and works on one chunk at a time.
 #pragma once
 
-#include "stages/split/processes.h"
+#include "stages/split/processes/processes.h"
 
 struct router;
 

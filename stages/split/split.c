@@ -18,8 +18,8 @@ struct job {
     uint64_t chunks_read, chunks_ordered;
     uint64_t bytes_reported;
     struct chunk_queue unordered, ready;
-    size_t steps_running, reads_running;
-    bool is_open, is_ordering, is_ordered, has_failed;
+    size_t steps_running;
+    bool is_open, is_reading_stream, is_ordering, is_ordered, has_failed;
 };
 
 struct splitting {
@@ -53,13 +53,17 @@ static void begin_step(struct splitting *all, struct job *job)
     pthread_mutex_unlock(&all->lock);
 }
 
+static void note_failure(struct worker *worker, const struct job *job)
+{
+    reading_locate(&job->reading, &worker->error);
+    earliest_error_offer(&worker->all->failure, job->index, &worker->error);
+}
+
 static void end_step(struct worker *worker, struct job *job, bool succeeded)
 {
     struct splitting *all = worker->all;
-    if (!succeeded) {
-        reading_locate(&job->reading, &worker->error);
-        earliest_error_offer(&all->failure, job->index, &worker->error);
-    }
+    if (!succeeded)
+        note_failure(worker, job);
     pthread_mutex_lock(&all->lock);
     job->steps_running--;
     job->has_failed |= !succeeded;
@@ -105,10 +109,8 @@ static void close_job(struct worker *worker, size_t slot)
     all->jobs.items[slot] = NULL;
     begin_step(all, job);
     bool is_concluded = job->has_failed || reading_conclude(&job->reading, &worker->error);
-    if (!is_concluded) {
-        reading_locate(&job->reading, &worker->error);
-        earliest_error_offer(&all->failure, job->index, &worker->error);
-    }
+    if (!is_concluded)
+        note_failure(worker, job);
     report_bytes(all, size_of_sources(&job->reading) - job->bytes_reported);
     if (!job->has_failed && is_concluded && all->sink->finish) {
         pthread_mutex_lock(&all->finishing);
@@ -133,45 +135,64 @@ static void advance_source(struct job *job, struct chunk *chunk, bool is_short)
     chunk->ends_trace = job->source == job->reading.sources.count;
 }
 
-static void read_chunk(struct worker *worker, struct job *job)
+static struct chunk *create_chunk_at(struct splitting *all, struct chunk place)
 {
-    struct splitting *all = worker->all;
-    struct source source = job->reading.sources.items[job->source];
-    size_t size = MIN(all->pool.chunk_size, source.end - source.offset);
-    struct chunk place = {.index = job->chunks_read++, .reader = worker->thread, .size = size, .offset = source.offset};
-    if (input_stream_is_plain_file(source.stream)) {
-        place.file = source.stream;
-        advance_source(job, &place, false);
-    }
-    job->reads_running++;
-    begin_step(all, job);
     struct chunk *chunk = chunk_create(&all->pool);
     place.memory = chunk->memory;
     place.data = chunk->data;
     *chunk = place;
-    uint64_t taken = size;
-    bool is_read = false;
-    if (chunk->file) {
-        is_read = input_stream_read_at(source.stream, chunk->data, size, source.offset, &worker->error);
-    } else {
-        uint64_t before = input_stream_source_offset(source.stream);
-        is_read = input_stream_read(source.stream, chunk->data, size, &chunk->size, &worker->error);
-        taken = input_stream_source_offset(source.stream) - before;
-        // Another thread can read on while this one parses.
-        pthread_mutex_lock(&all->lock);
-        advance_source(job, chunk, chunk->size < size);
-        job->reads_running--;
-        job->has_failed |= !is_read;
-        pthread_cond_broadcast(&all->changed);
-        pthread_mutex_unlock(&all->lock);
-    }
-    report_bytes(all, taken);
+    return chunk;
+}
+
+// `taken` counts the chunk's bytes as they are stored.
+static void end_reading(struct worker *worker, struct job *job, struct chunk *chunk, uint64_t taken, bool is_read)
+{
+    report_bytes(worker->all, taken);
     if (is_read && job->reading.format->parse)
         job->reading.format->parse(chunk);
     end_step(worker, job, is_read);
-    job->reads_running -= chunk->file != NULL;
     job->bytes_reported += taken;
     chunk_queue_push(&job->unordered, chunk);
+}
+
+static void read_from_file(struct worker *worker, struct job *job, struct chunk place)
+{
+    place.file = job->reading.sources.items[job->source].stream;
+    advance_source(job, &place, false);
+    begin_step(worker->all, job);
+    struct chunk *chunk = create_chunk_at(worker->all, place);
+    end_reading(worker, job, chunk, chunk->size,
+                input_stream_read_at(chunk->file, chunk->data, chunk->size, chunk->offset, &worker->error));
+}
+
+static void read_from_stream(struct worker *worker, struct job *job, struct chunk place)
+{
+    struct splitting *all = worker->all;
+    struct input_stream *stream = job->reading.sources.items[job->source].stream;
+    job->is_reading_stream = true;
+    begin_step(all, job);
+    struct chunk *chunk = create_chunk_at(all, place);
+    uint64_t before = input_stream_source_offset(stream);
+    bool is_read = input_stream_read(stream, chunk->data, place.size, &chunk->size, &worker->error);
+    uint64_t taken = input_stream_source_offset(stream) - before;
+    // Another thread can read on while this one parses.
+    pthread_mutex_lock(&all->lock);
+    advance_source(job, chunk, chunk->size < place.size);
+    job->is_reading_stream = false;
+    job->has_failed |= !is_read;
+    pthread_cond_broadcast(&all->changed);
+    pthread_mutex_unlock(&all->lock);
+    end_reading(worker, job, chunk, taken, is_read);
+}
+
+static void read_chunk(struct worker *worker, struct job *job)
+{
+    const struct source *source = &job->reading.sources.items[job->source];
+    struct chunk place = {.index = job->chunks_read++,
+                          .reader = worker->thread,
+                          .size = MIN(worker->all->pool.chunk_size, source->end - source->offset),
+                          .offset = source->offset};
+    (input_stream_is_plain_file(source->stream) ? read_from_file : read_from_stream)(worker, job, place);
 }
 
 static void order_chunk(struct worker *worker, struct job *job, struct chunk *chunk)
@@ -243,11 +264,11 @@ static bool work_on(struct worker *worker, size_t slot)
         return true;
     }
     bool has_room = job->chunks_read - job->chunks_ordered + job->ready.count < window;
-    bool can_read = has_room && job->source < job->reading.sources.count;
-    bool is_stream = can_read && !input_stream_is_plain_file(job->reading.sources.items[job->source].stream);
-    can_read &= !is_stream || !job->reads_running;
-    // Reading a stream is the one step that cannot be shared, so it must not wait.
-    if (!(can_read && is_stream && all->jobs.count > all->job_count))
+    bool can_read = has_room && !job->is_reading_stream && job->source < job->reading.sources.count;
+    // Reading a stream is the one step that cannot be shared, so it must not wait while there are threads to spare.
+    bool must_read = can_read && all->jobs.count > all->job_count &&
+                     !input_stream_is_plain_file(job->reading.sources.items[job->source].stream);
+    if (!must_read)
         chunk = take_own(job, worker->thread, window);
     if (!chunk && !can_read)
         chunk = chunk_queue_take(&job->ready, NULL);

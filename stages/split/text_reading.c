@@ -12,7 +12,10 @@ struct text_state {
     struct buffer unparsed;
     size_t unfinished_line; // How much of `unparsed` is known to hold no newline.
     uint64_t samples, lines, events;
-    uint64_t damaged_lines, first_damaged_line, overlong_chain_end;
+    uint64_t damaged_lines, first_damaged_line;
+    enum script_fault fault;
+    uint64_t fault_line;
+    uint64_t loose_branch_lines, other_branch_lines;
     bool is_cut;
 };
 
@@ -73,8 +76,12 @@ static void follow_block(struct reading *reading, const struct script_block *blo
     }
     if (block->damaged_lines && !state->damaged_lines)
         state->first_damaged_line = state->lines + block->first_damaged_line + 1;
-    if (block->overlong_chain_end && !state->overlong_chain_end)
-        state->overlong_chain_end = state->lines + block->overlong_chain_end;
+    if (block->fault && !state->fault) {
+        state->fault = block->fault;
+        state->fault_line = state->lines + block->fault_line + 1;
+    }
+    state->loose_branch_lines += block->loose_branch_lines;
+    state->other_branch_lines += block->other_branch_lines;
     state->damaged_lines += block->damaged_lines;
     state->samples += block->samples.count;
     state->lines += block->line_count;
@@ -89,6 +96,17 @@ static bool passes_longest_line(const struct text_state *state, const struct chu
 {
     const uint8_t *end = memchr(chunk->data, '\n', chunk->size);
     return state->unfinished_line + (end ? (size_t)(end - chunk->data) : chunk->size) > LONGEST_LINE;
+}
+
+static bool check_fault(const struct text_state *state, struct error *error)
+{
+    if (state->fault == SCRIPT_OVERLONG_CHAIN)
+        return fail(error, "the call chain before line %" PRIu64 " has more than %d frames, which is the limit",
+                    state->fault_line, SCRIPT_LONGEST_CHAIN);
+    return !state->fault || fail(error,
+                                 "at line %" PRIu64 ", a number may be a count of samples or an address; keep "
+                                 "the indentation that perf prints",
+                                 state->fault_line);
 }
 
 static bool order_text(struct reading *reading, struct chunk **given, struct chunk_queue *ready, struct error *error)
@@ -114,9 +132,7 @@ static bool order_text(struct reading *reading, struct chunk **given, struct chu
     }
     chunk_queue_push(ready, chunk);
     *given = NULL;
-    return !state->overlong_chain_end ||
-           fail(error, "the call chain before line %" PRIu64 " has more than %d frames, which is the limit",
-                state->overlong_chain_end, SCRIPT_LONGEST_CHAIN);
+    return check_fault(state, error);
 }
 
 static void deliver_block(struct script_block *block, uint64_t first_sample, struct router *router)
@@ -135,6 +151,14 @@ static void deliver_text(const struct reading *reading, const struct chunk *chun
     deliver_block(&chunk->memory->middle, chunk->first_sample + chunk->memory->seam.samples.count, router);
 }
 
+// A few loose lines may have been typed, and all are loose if the indentation was removed.
+static bool has_wrapped_lines(const struct text_state *state)
+{
+    enum { FEW = 3 };
+    return state->loose_branch_lines > FEW && state->other_branch_lines &&
+           state->loose_branch_lines > state->other_branch_lines / 2;
+}
+
 static bool conclude_text(struct reading *reading, struct error *error)
 {
     const struct text_state *state = reading->state;
@@ -142,6 +166,11 @@ static bool conclude_text(struct reading *reading, struct error *error)
     if (!state->samples && !state->events)
         return fail(error,
                     "no samples: neither perf.data nor the text of `perf script -F ip,brstack --show-mmap-events`");
+    if (has_wrapped_lines(state))
+        return fail(error,
+                    "%" PRIu64 " lines seem to continue the branches of the line before; keep each sample's "
+                    "branches on one line, as perf prints them",
+                    state->loose_branch_lines);
     if (state->is_cut)
         warnings_add(&summary->warnings,
                      "%s: the text ends within line %" PRIu64 ", as if cut short; all before was read", summary->name,

@@ -48,7 +48,9 @@ static void explain_by_files(const struct trace_summary *summary, struct error *
         buffer_format(&names, "%s%s", i ? ", " : "", summary->files.items[i].path);
     if (summary->files.count > MOST_FILES_NAMED)
         buffer_format(&names, " and %zu more", summary->files.count - MOST_FILES_NAMED);
-    error_set(error, "the binary is not among the mapped files: %s; if it is one of them, name it with --mapped-as",
+    error_set(error,
+              "the binary is not among the mapped files: %s; if it is one of them, name it with "
+              "`generate --mapped-as`",
               buffer_text(&names));
     buffer_free(&names);
 }

@@ -4,14 +4,15 @@
 #include "base/arena.h"
 #include "stages/split/wanted.h"
 
-// Why a sample reached no sink.
-enum split_drop {
+// Why a sample reached no sink, or that it did. Of its fates in several binaries, the last in this order counts.
+enum sample_fate {
     SPLIT_DROP_OTHER_PROCESS, // Not the pid asked for.
     SPLIT_DROP_NO_BRANCHES,
     SPLIT_DROP_OTHER_CODE, // It touches no wanted binary.
     SPLIT_DROP_MISFIT,     // It lies in a file of a wanted name, but its branches are not that binary's.
     SPLIT_DROP_DAMAGED,
     SPLIT_DROP_COUNT,
+    SPLIT_DELIVERED,
 };
 
 struct mapped_file {

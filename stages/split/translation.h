@@ -1,7 +1,7 @@
 // From run-time addresses to a binary's own: the loop that every branch of a trace goes through.
 #pragma once
 
-#include "stages/split/address_space.h"
+#include "stages/split/processes/address_space.h"
 #include "stages/split/split.h"
 
 static inline uint64_t translate_address(const struct mapping *mapping, uint64_t address)

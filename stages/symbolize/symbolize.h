@@ -4,7 +4,7 @@
 #include "formats/counts/text_counts.h"
 #include "formats/sample/profile.h"
 #include "stages/program/probes.h"
-#include "stages/refine/outline.h"
+#include "stages/refine/preinliner/outline.h"
 
 // Negative limits are none.
 struct symbolize_options {

@@ -102,6 +102,29 @@ def test_a_count_line_before_a_blank_line_counts_for_nothing(stacks, tmp_path):
     assert_clean(trace, written(tmp_path, script_text(records.mappings) + samples))
 
 
+@pytest.mark.parametrize("frames", ["401234\n4012ab", "4012ab\n401234", "401234\n401250"])
+def test_an_unindented_frame_is_not_taken_for_a_count(tmp_path, frames):
+    trace, records = recorded(stacks=True)
+    branches = records.samples[0].text().splitlines()[-1]
+    mappings = script_text(records.mappings)
+    message = refused(trace.program, written(tmp_path, f"{mappings}{frames}\n{branches}\n"))
+    assert f"at line {len(mappings.splitlines()) + 2}," in message and "indentation" in message
+
+
+def test_text_without_chains_needs_no_indentation(tmp_path):
+    trace, _ = recorded()
+    for columns in "ip,brstack", "brstack":
+        text = re.sub(r"(?m)^[ \t]+", "", printed(trace.data, "-F", columns))
+        assert_clean(trace, written(tmp_path, text))
+
+
+@flat_and_chains
+def test_wrapped_lines_are_not_taken_for_more_samples(tmp_path, stacks):
+    trace, _ = recorded(stacks=stacks)
+    wrapped = run("fold", "--spaces", "--width=400", trace.script).stdout
+    assert "on one line" in refused(trace.program, written(tmp_path, wrapped))
+
+
 def test_text_cut_within_a_branch(tmp_path):
     trace, records = recorded()
     last = records.samples[-1]

@@ -3,9 +3,9 @@ import json
 import re
 
 import pytest
-from support import (AARCH64, LINES, PROBES, PROGRAMS, WHOLE_CONTEXTS, assert_same_text, build,
-                     generate, oracle, parse_profile, profdata, profgen, profmill, record, refusal,
-                     run, source_file)
+from support import (AARCH64, LINES, PROBES, PROGRAMS, WHOLE_CONTEXTS, assert_same_text, attempt,
+                     build, generate, oracle, parse_profile, profdata, profgen, profmill, record,
+                     refusal, run, source_file)
 from support.tangle import tangle
 
 UNREFINED = (*WHOLE_CONTEXTS, "--csprof-merge-cold-context=0")
@@ -167,6 +167,42 @@ def test_code_without_debug_info_shows_in_the_report(tmp_path):
     report = tmp_path / "report.json"
     generate(trace.program, trace.data, "--report", report)
     assert 0.8 < json.loads(report.read_text())["line_coverage"] < 0.999
+
+
+CALLBACK = """
+static int compare(const void *left, const void *right) {
+    volatile int delay = 0;
+    while (delay < 20)
+        delay++;
+    return *(const int *)left - *(const int *)right;
+}
+void each_pair(int *numbers, int (*visit)(const void *, const void *));
+int main(void) {
+    static int numbers[100];
+    for (int round = 0; round < 2000; round++)
+        each_pair(numbers, compare);
+}
+"""
+LIBRARY = """
+void each_pair(int *numbers, int (*visit)(const void *, const void *)) {
+    for (int i = 0; i < 99; i++)
+        numbers[i] = visit(&numbers[i], &numbers[i + 1]);
+}
+"""
+
+
+def test_code_that_has_no_context_is_told_of(tmp_path):
+    library = tmp_path / "library.o"
+    run("clang-22", "-O1", "-fno-omit-frame-pointer", "-c", "-o", library,
+        source_file("library.c", LIBRARY))
+    trace = record(build(source_file("callback.c", CALLBACK), *LINES, library), stacks=True)
+    result = attempt(trace.program, trace.data)
+    assert_same_text(result.stdout, oracle(trace).text)
+    share = re.search(r"([\d.]+)% of the sampled code was called through code without",
+                      result.stderr)
+    assert 80 < float(share[1]) < 100
+    flat = attempt(trace.program, trace.data, "--ignore-stack-samples")
+    assert "called through" not in flat.stderr and "compare" in flat.stdout
 
 
 def test_the_symbol_list_is_the_oracles(tmp_path):

@@ -1,7 +1,7 @@
 // Spaces against an array with an entry for each address; and older spaces stay as they were.
 #include "tests/unit/unit.h"
 
-#include "stages/split/address_space.h"
+#include "stages/split/processes/address_space.h"
 
 enum { ADDRESSES = 200, STEPS = 400 };
 

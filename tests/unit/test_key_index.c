@@ -1,4 +1,4 @@
-// The index against counting the keys one by one.
+// The index, and the search from a hint, against counting the keys one by one.
 #include "tests/unit/unit.h"
 
 #include "base/key_index.h"
@@ -16,6 +16,12 @@ static void check_against_counting(const uint64_t *keys, size_t count)
             while (expected < count && keys[expected] <= key)
                 expected++;
             assert_int_equal(key_index_up_to(&index, key), expected);
+            for (size_t start = 0; start < count + 3; start++) {
+                size_t hint = start;
+                PARTITION_POINT_NEAR(found, count, keys[found] <= key, &hint);
+                assert_int_equal(found, expected);
+                assert_int_equal(hint, expected);
+            }
         }
     }
     arena_free(&arena);

@@ -2,8 +2,8 @@
 // are merged into their functions' own, which a compiler that sees one module at a time could not do.
 #pragma once
 
-#include "stages/refine/code_sizes.h"
-#include "stages/refine/outline.h"
+#include "stages/refine/preinliner/code_sizes.h"
+#include "stages/refine/preinliner/outline.h"
 
 struct preinliner_options {
     bool uses_code_sizes; // Else a function's size is its number of lines.

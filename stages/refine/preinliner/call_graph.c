@@ -1,4 +1,4 @@
-#include "stages/refine/call_graph.h"
+#include "stages/refine/preinliner/call_graph.h"
 
 #include "base/sort.h"
 

@@ -1,5 +1,5 @@
 // A treap whose paths are copied. Priorities are hashes of the addresses, so its depth is logarithmic.
-#include "stages/split/address_space.h"
+#include "stages/split/processes/address_space.h"
 
 #include "base/numbers.h"
 

@@ -1,6 +1,6 @@
 // The sizes hang on a trie that runs from an inlined function out to its callers, so that a context finds the copy
 // which shares the longest tail with it. The trie is cut into shards by the first function, and each has one builder.
-#include "stages/refine/code_sizes.h"
+#include "stages/refine/preinliner/code_sizes.h"
 
 #include <omp.h>
 

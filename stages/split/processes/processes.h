@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-#include "stages/split/placement.h"
+#include "stages/split/processes/placement.h"
 #include "stages/split/split.h"
 
 struct version {

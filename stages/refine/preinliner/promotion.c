@@ -2,7 +2,7 @@
 // promotions together take linear time.
 #include "base/sort.h"
 #include "formats/sample/record_sum.h"
-#include "stages/refine/context_tree.h"
+#include "stages/refine/preinliner/context_tree.h"
 
 enum { PREFETCHED_FATES = 24, PREFETCH_STEP = 4 };
 

@@ -1,4 +1,4 @@
-#include "stages/split/processes.h"
+#include "stages/split/processes/processes.h"
 
 #include <inttypes.h>
 

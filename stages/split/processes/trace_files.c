@@ -1,4 +1,4 @@
-#include "stages/split/trace_files.h"
+#include "stages/split/processes/trace_files.h"
 
 #include <elf.h>
 #include <inttypes.h>
@@ -88,7 +88,7 @@ static bool confirm_match(const struct trace_files *files, struct trace_file *fi
     if (was_missed || (file->taken && after.binary != before.binary))
         return fail(error,
                     "the build id of %s comes after its samples, which its name had given to another file; "
-                    "read the trace from an uncompressed file, or name the file with --mapped-as",
+                    "read the trace from an uncompressed file, or name the file with `generate --mapped-as`",
                     file->listed.path);
     return true;
 }

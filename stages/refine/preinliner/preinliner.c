@@ -1,6 +1,6 @@
-#include "stages/refine/preinliner.h"
+#include "stages/refine/preinliner/preinliner.h"
 
-#include "stages/refine/context_tree.h"
+#include "stages/refine/preinliner/context_tree.h"
 
 struct kept_context {
     struct call_path path;

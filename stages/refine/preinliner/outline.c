@@ -1,4 +1,4 @@
-#include "stages/refine/outline.h"
+#include "stages/refine/preinliner/outline.h"
 
 // A child that comes again mostly does so soon. One that is missed is added twice, and the two are joined later.
 enum { SEARCHED_SIBLINGS = 16 };

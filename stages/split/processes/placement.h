@@ -1,8 +1,8 @@
 // Turns mmap events into mappings: which of a binary's addresses lie where.
 #pragma once
 
-#include "stages/split/address_space.h"
-#include "stages/split/trace_files.h"
+#include "stages/split/processes/address_space.h"
+#include "stages/split/processes/trace_files.h"
 
 struct placement {
     const struct wanted *wanted;

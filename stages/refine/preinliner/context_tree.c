@@ -1,11 +1,11 @@
 // Puts an outline in order, one depth after another: siblings are sorted and their repeats joined, and on the way the
 // call graph and each function's list of contexts are gathered.
-#include "stages/refine/context_tree.h"
+#include "stages/refine/preinliner/context_tree.h"
 
 #include <omp.h>
 
 #include "base/sort.h"
-#include "stages/refine/code_sizes.h"
+#include "stages/refine/preinliner/code_sizes.h"
 
 enum { BATCH_PARENTS = 256, PREFETCHED_PARENTS = 8 };
 

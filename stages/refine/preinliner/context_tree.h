@@ -2,8 +2,8 @@
 // level. Sites are numbered in the order of siblings, and functions in the order of their names.
 #pragma once
 
-#include "stages/refine/call_graph.h"
-#include "stages/refine/outline.h"
+#include "stages/refine/preinliner/call_graph.h"
+#include "stages/refine/preinliner/outline.h"
 
 // A node's links are sorted by site. One to a promoted node no longer counts: leaving it spares a search.
 struct context_link {

@@ -1,4 +1,4 @@
-#include "stages/split/placement.h"
+#include "stages/split/processes/placement.h"
 
 #include "base/numbers.h"
 
