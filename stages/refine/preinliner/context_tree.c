@@ -221,38 +221,52 @@ static uint32_t *list_functions_and_calls(struct tree_builder *builder)
     return callees;
 }
 
-// A counting sort of the links by function. Each thread takes a run of batches, and has its own row of `counts`.
-static void list_contexts(struct tree_builder *builder, const uint32_t *callees)
+// Advances the position of each context's function. Unless `contexts` is null, it first stores the context there.
+static inline void deal_contexts(const struct context_tree *tree, struct batch batch, const uint32_t *callees,
+                                 uint32_t *positions, uint32_t *contexts)
+{
+    const struct context_link *links = tree->links.items + batch.first_link;
+    for (const struct context_link *link = links; link < links + batch.link_count; link++) {
+        if (tree->fates[link->node] == FATE_LOST)
+            continue;
+        uint32_t position = positions[callees[link->site]]++;
+        if (contexts)
+            contexts[position] = link->node;
+    }
+}
+
+static void turn_counts_into_positions(struct context_tree *tree, uint32_t *counts, size_t row_count)
+{
+    uint32_t position = 0;
+    for (size_t i = 0; i < tree->functions.count; i++) {
+        struct tree_function *function = &tree->functions.items[i];
+        function->first = position;
+        for (size_t row = 0; row < row_count; row++) {
+            uint32_t *count = &counts[row * tree->functions.count + i];
+            position += *count;
+            *count = position - *count;
+        }
+        function->context_count = position - function->first;
+    }
+}
+
+// A counting sort of the links by function. Each thread takes the same run of batches twice, and has a row of `counts`.
+static void list_contexts(const struct tree_builder *builder, const uint32_t *callees)
 {
     struct context_tree *tree = builder->tree;
-    size_t function_count = tree->functions.count;
-    uint32_t *counts = allocate_zeroed(uint32_t, (size_t)builder->threads *function_count);
+    uint32_t *counts = allocate_zeroed(uint32_t, tree->functions.count *(size_t)builder->threads);
     tree->contexts = allocate(uint32_t, tree->links.count);
-    size_t batch_count = builder->batches.count;
-#pragma omp parallel num_threads(builder->threads) if (batch_count > BATCH_PARENTS)
-    for (int is_filling = 0; is_filling <= 1; is_filling++) {
-        uint32_t *own = counts + function_count * (size_t)omp_get_thread_num();
+#pragma omp parallel num_threads(builder->threads) if (builder -> batches.count > BATCH_PARENTS)
+    {
+        uint32_t *own = counts + tree->functions.count * (size_t)omp_get_thread_num();
 #pragma omp for schedule(static)
-        for (size_t i = 1; i < batch_count; i++) {
-            const struct context_link *link = tree->links.items + builder->batches.items[i].first_link;
-            for (const struct context_link *end = link + builder->batches.items[i].link_count; link < end; link++) {
-                if (tree->fates[link->node] == FATE_LOST)
-                    continue;
-                uint32_t position = own[callees[link->site]]++;
-                if (is_filling)
-                    tree->contexts[position] = link->node;
-            }
-        }
+        for (size_t i = 1; i < builder->batches.count; i++)
+            deal_contexts(tree, builder->batches.items[i], callees, own, NULL);
 #pragma omp single
-        for (uint32_t i = 0, position = 0; i < function_count && !is_filling; i++) {
-            tree->functions.items[i].first = position;
-            for (uint32_t *count = counts + i; count < counts + function_count * (size_t)builder->threads;
-                 count += function_count) {
-                position += *count;
-                *count = position - *count;
-            }
-            tree->functions.items[i].context_count = position - tree->functions.items[i].first;
-        }
+        turn_counts_into_positions(tree, counts, (size_t)builder->threads);
+#pragma omp for schedule(static)
+        for (size_t i = 1; i < builder->batches.count; i++)
+            deal_contexts(tree, builder->batches.items[i], callees, own, tree->contexts);
     }
     free(counts);
 }
