@@ -29,7 +29,7 @@ if(PROFMILL_SANITIZE)
         $<$<BOOL:${PROFMILL_FUZZ}>:-fsanitize=fuzzer-no-link>)
     add_link_options(-fsanitize=address,undefined)
     # Clang cannot vectorize a checked loop, and warns if `omp simd` asks for that.
-    set_source_files_properties(pipeline/steps/show_records.c PROPERTIES COMPILE_OPTIONS -Wno-pass-failed)
+    set_source_files_properties(pipeline/show/json_records.c PROPERTIES COMPILE_OPTIONS -Wno-pass-failed)
 endif()
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS base/*.c formats/*.c stages/*.c)
