@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(profmill VERSION 0.1.0 LANGUAGES C)
+project(profmill VERSION 0.2.0 LANGUAGES C)
 
 option(PROFMILL_WERROR "Treat warnings as errors" OFF)
 option(PROFMILL_TESTS "Build the unit tests, and with PROFMILL_SANITIZE the fuzz targets" OFF)
