@@ -1,5 +1,6 @@
 #include "pipeline/cli/process.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -14,14 +15,6 @@ enum { HEXADECIMAL = 16 };
 // jemalloc's settings. A fresh page costs more than most of the work that is done in it, and large tables are read at
 // random. So all memory is in huge pages, and whatever one thread or stage frees, any other can use again.
 __attribute__((used)) const char *malloc_conf = "thp:always,narenas:1,oversize_threshold:0,lg_extent_max_active_fit:30";
-
-// By default a thread spins for milliseconds at a barrier. On a busy machine it thereby keeps the thread that it waits
-// for from running, and a run takes five times as long. The priority puts this before libgomp's own constructor.
-__attribute__((constructor(101))) static void shorten_spinning(void)
-{
-    setenv("GOMP_SPINCOUNT", "2000", false);
-    setenv("KMP_BLOCKTIME", "0", false); // For libomp, which a Clang build uses.
-}
 
 static void (*_Atomic own_cleanup)(void);
 
@@ -73,6 +66,24 @@ static void stop_without_memory(void)
     remove_temporaries();
     fputs("error: out of memory\n", stderr);
     _exit(STATUS_FAILED);
+}
+
+// jemalloc crashes if memory runs out while it sets itself or a new thread up. Any other fault comes again, unhandled.
+static void stop_if_fault_is_lack_of_memory(int number)
+{
+    if (errno == ENOMEM)
+        stop_without_memory();
+    signal(number, SIG_DFL);
+}
+
+// The priority puts this before the first allocation, and before libgomp's own constructor.
+__attribute__((constructor(101))) static void prepare_libraries(void)
+{
+    signal(SIGSEGV, stop_if_fault_is_lack_of_memory);
+    // By default a thread spins for milliseconds at a barrier. On a busy machine it thereby keeps the thread that it
+    // waits for from running, and a run takes five times as long.
+    setenv("GOMP_SPINCOUNT", "2000", false);
+    setenv("KMP_BLOCKTIME", "0", false); // For libomp, which a Clang build uses.
 }
 
 // Each line of the list is `START-END PERMISSIONS OFFSET DEVICE INODE PATH`. For a process that is about to end.

@@ -165,8 +165,8 @@ def test_a_large_profile_that_shrinks(tmp_path):
 @pytest.mark.release_only
 def test_exhausted_memory_at_any_stage(job):
     messages = []
-    # With less, the allocator cannot set itself up, and no code of the program runs.
-    for kilobytes in range(14 << 10, 200 << 10, 128):
+    # With less, the loader fails.
+    for kilobytes in range(6 << 10, 200 << 10, 128):
         result = job.run(preexec_fn=limited(resource.RLIMIT_DATA, kilobytes << 10), status=None)
         if result.returncode == 0:
             break
