@@ -28,8 +28,6 @@ if(PROFMILL_SANITIZE)
     add_compile_options(-O1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
         $<$<BOOL:${PROFMILL_FUZZ}>:-fsanitize=fuzzer-no-link>)
     add_link_options(-fsanitize=address,undefined)
-    # Clang cannot vectorize a checked loop, and warns if `omp simd` asks for that.
-    set_source_files_properties(pipeline/show/json_records.c PROPERTIES COMPILE_OPTIONS -Wno-pass-failed)
 endif()
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS base/*.c formats/*.c stages/*.c)
@@ -47,6 +45,7 @@ file(GLOB_RECURSE pipeline_sources CONFIGURE_DEPENDS pipeline/*.c)
 add_executable(profmill ${pipeline_sources})
 target_compile_definitions(profmill PRIVATE PROFMILL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(profmill PRIVATE profmill_library)
+set_source_files_properties(pipeline/show/json_records.c PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 # The shared jemalloc loads the C++ library, which adds half to a small job. A sanitizer brings its own allocator.
 if(NOT PROFMILL_SANITIZE)
     find_library(JEMALLOC libjemalloc_pic.a REQUIRED)

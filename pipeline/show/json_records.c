@@ -44,15 +44,18 @@ INLINED void json_number_member(struct json_stream *json, const char *key, uint6
     buffer_put_decimal(json->out, number);
 }
 
+// Without an early exit, so that it can be vectorized.
+static bool needs_escapes(struct bytes text)
+{
+    uint8_t found = 0;
+    for (size_t i = 0; i < text.size; i++)
+        found |= (text.data[i] < ' ') | (text.data[i] > '~') | (text.data[i] == '"') | (text.data[i] == '\\');
+    return found;
+}
+
 static void json_name(struct json_stream *json, const struct name *name)
 {
-    uint8_t is_plain = true;
-#pragma omp simd reduction(& : is_plain)
-    for (size_t i = 0; i < name->length; i++) {
-        uint8_t byte = (uint8_t)name->text[i];
-        is_plain &= (byte >= ' ') & (byte <= '~') & (byte != '"') & (byte != '\\');
-    }
-    if (is_plain) {
+    if (!needs_escapes(name_bytes(name))) {
         buffer_put_u8(json->out, '"');
         text_put_name(json->out, name);
         buffer_put_u8(json->out, '"');

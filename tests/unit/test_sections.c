@@ -1,10 +1,5 @@
 // The section table of a file that the encoder made.
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-
-#include <cmocka.h>
-#undef fail
+#include "tests/unit/unit.h"
 
 #include "formats/sample/sections.h"
 #include "stages/encode/encode.h"

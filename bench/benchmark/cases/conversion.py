@@ -1,5 +1,6 @@
 """From a trace to a profile, beside llvm-profgen."""
 import json
+import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -62,13 +63,16 @@ class Conversions:
         self.speed.rows.append({**label, **side_by_side(ours, peer), "agreement": str(result)})
 
         report_path = self.session.scratch / "report.json"
-        run([*command, "--report", report_path])
-        report = json.loads(report_path.read_text())
-        samples, size = report["samples"]["read"], trace.stat().st_size
+        reports = []
+        for _ in range(self.session.runs):
+            run([*command, "--report", report_path])
+            reports.append(json.loads(report_path.read_text()))
+        samples, size = reports[0]["samples"]["read"], trace.stat().st_size
         self.rates.rows.append({**label, "input_mb": size / 1e6, "samples": samples,
                                 "input_gbps": size / 1e9 / ours.seconds,
                                 "samples_per_second_millions": samples / 1e6 / ours.seconds})
-        times = {f"{stage['name']}_seconds": stage["seconds"] for stage in report["stages"]}
+        times = {f"{runs[0]['name']}_seconds": statistics.median(stage["seconds"] for stage in runs)
+                 for runs in zip(*(report["stages"] for report in reports))}
         self.stages.columns.update({key: key.removesuffix("_seconds") for key in times})
         self.stages.rows.append({**label, **times})
         self.add_scaling(label, program, trace, ours)
