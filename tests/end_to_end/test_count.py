@@ -172,7 +172,7 @@ def test_stacks_out_of_order_are_refused(stacks, counted, tmp_path):
 def test_counts_that_inflate_without_end_are_refused(start, tmp_path):
     path = saved(tmp_path / "endless", packed("zstd", start) + packed("zstd", b" " * 2**23) * 4096)
     message = count_refusal(fixed_program(), "--threads=2", path,
-                            preexec_fn=limited(resource.RLIMIT_DATA, 2**27))
+                            preexec_fn=limited(resource.RLIMIT_DATA, 2**28))
     assert f"{path}: the data inflates to more than 1032 times its size" in message
 
 

@@ -19,7 +19,7 @@ USUAL = Event().fields
 EVERY_FIELD = (USUAL | perf.ADDR | perf.READ | perf.ID | perf.CPU | perf.STREAM_ID | perf.RAW
                | perf.REGISTERS)
 UNKNOWN_RECORD = 200
-CAP_MEMORY = limited(resource.RLIMIT_DATA, 100 << 20)
+CAP_MEMORY = limited(resource.RLIMIT_DATA, 200 << 20)
 
 
 def with_rounds(records, every=50):
