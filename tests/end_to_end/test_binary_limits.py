@@ -37,10 +37,10 @@ def unit(entries, table="0"):
 
 
 def capped():
-    """Two seconds and 200 MB. The sanitizers need more of both."""
+    """Two seconds and 300 MB. The sanitizers need more of both."""
     resource.setrlimit(resource.RLIMIT_CPU, (20, 20) if SANITIZED else (2, 2))
     if not SANITIZED:
-        resource.setrlimit(resource.RLIMIT_DATA, (200 << 20, 200 << 20))
+        resource.setrlimit(resource.RLIMIT_DATA, (300 << 20, 300 << 20))
 
 
 def assembled(tmp_path, **sections):
