@@ -1,5 +1,6 @@
 #include <ctype.h>
 
+#include "base/digits.h"
 #include "base/text_lines.h"
 #include "formats/counts/text_counts.h"
 
@@ -25,13 +26,6 @@ struct reader {
     struct line line; // The next one that is no comment.
     struct text_block *block;
 };
-
-static unsigned digit_value(uint8_t byte)
-{
-    if (isdigit(byte))
-        return byte - (unsigned)'0';
-    return isxdigit(byte) ? (unsigned)tolower(byte) - 'a' + DECIMAL : HEXADECIMAL;
-}
 
 static bool take_number(struct cursor *cursor, unsigned base, uint64_t *value)
 {

@@ -2,21 +2,16 @@
 
 #include <string.h>
 
-enum { MAX_DIGITS = 16, BITS_PER_DIGIT = 4 };
+#include "base/digits.h"
 
-// A digit's value plus one, so that every other byte is 0.
-static const uint8_t DIGITS[UINT8_MAX + 1] = {
-    ['0'] = 1,  ['1'] = 2,  ['2'] = 3,  ['3'] = 4,  ['4'] = 5,  ['5'] = 6,  ['6'] = 7,  ['7'] = 8,
-    ['8'] = 9,  ['9'] = 10, ['a'] = 11, ['b'] = 12, ['c'] = 13, ['d'] = 14, ['e'] = 15, ['f'] = 16,
-    ['A'] = 11, ['B'] = 12, ['C'] = 13, ['D'] = 14, ['E'] = 15, ['F'] = 16,
-};
+enum { MAX_DIGITS = 16, BITS_PER_DIGIT = 4, HEXADECIMAL = 16 };
 
 const char *script_scan_hex(const char *at, uint64_t *value)
 {
     const char *start = at;
     uint64_t number = 0;
-    for (unsigned digit = 0; (digit = DIGITS[(uint8_t)*at]) != 0; at++)
-        number = number << BITS_PER_DIGIT | (digit - 1);
+    for (unsigned digit = 0; (digit = digit_value((uint8_t)*at)) < HEXADECIMAL; at++)
+        number = number << BITS_PER_DIGIT | digit;
     *value = number;
     return at == start || at - start > MAX_DIGITS ? NULL : at;
 }

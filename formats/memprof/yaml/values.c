@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/digits.h"
+
 enum { LONGEST_QUOTATION = 60, SAFE_DIGITS = 16, LOWER_CASE_BIT = 'a' - 'A' };
 
 // The arguments for a "%.*s".
@@ -131,15 +133,11 @@ static unsigned take_base(struct cursor *digits)
     return letter == 'b' ? 2 : 8;
 }
 
-// One more than its value, or zero. Jumps would be slow: digits and letters alternate at random in a GUID.
-static const uint8_t digit_ranks[UINT8_MAX + 1] = {['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['a'] = 11,
-                                                   12,        13, 14, 15, 16, ['A'] = 11, 12, 13, 14, 15, 16};
-
 static bool exceeds_64_bits(struct cursor digits, unsigned base)
 {
     __uint128_t number = 0;
     while (digits.left && number <= UINT64_MAX)
-        number = (number * base) + digit_ranks[cursor_u8(&digits)] - 1;
+        number = (number * base) + digit_value(cursor_u8(&digits));
     return number > UINT64_MAX;
 }
 
@@ -152,7 +150,7 @@ uint64_t values_number(struct yaml_stream *stream, uint64_t limit)
     unsigned base = take_base(&digits);
     uint64_t number = 0;
     for (size_t i = 0; i < digits.left; i++) {
-        unsigned digit = digit_ranks[digits.at[i]] - 1U;
+        unsigned digit = digit_value(digits.at[i]);
         is_number &= digit < base;
         number = (number * base) + digit;
     }
