@@ -70,7 +70,6 @@ bool refine(struct conversion *conversion, const struct making_options *options)
     if (!refine_profile(profile, &options->refine, &code, run->threads, &conversion->quality.density, &run->error))
         return false;
     sampled_code_free(sampled);
-    *sampled = (struct sampled_code){0};
     if (options->populate_symbol_list)
         list_symbols(program, profile);
     if (!profile->functions.count)

@@ -7,6 +7,7 @@ void sampled_code_free(struct sampled_code *code)
     map_free(&code->seen);
     vector_free(&code->functions);
     outline_destroy(code->outline);
+    *code = (struct sampled_code){0};
 }
 
 static void add_function(struct sampled_code *code, const struct function *function)
